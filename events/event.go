@@ -1,0 +1,118 @@
+// Package events is the vocabulary of Remote-Task and the log that stores it.
+//
+// The JSON form of every type here is a storage format. Fields may be added; none may change its meaning.
+package events
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strconv"
+)
+
+// Type names a kind of event, as subject/what-happened.
+type Type string
+
+// Data is the payload of an event: a pointer to one of this package's event structs.
+type Data interface{ Type() Type }
+
+// dataVersion is the version of every payload that this release writes, and the highest that it reads.
+const dataVersion = 1
+
+// Event is one entry of a stream.
+type Event struct {
+	Stream  string          `json:"-"`
+	Seq     int64           `json:"seq"`
+	Type    Type            `json:"type"`
+	Version int             `json:"version"`
+	At      int64           `json:"at"`
+	JSON    json.RawMessage `json:"data"`
+	Hash    string          `json:"hash"`
+	// ErasedDigest is set only on an erased event: the digest of the data that it held.
+	ErasedDigest string `json:"erasedDigest,omitempty"`
+	// Data is JSON, decoded. It is nil for an erased event, and until Decode is called.
+	Data Data `json:"-"`
+}
+
+// Head is the end of a stream, which the next event chains to. The zero Head is an empty stream's.
+type Head struct {
+	Seq  int64  `json:"seq"`
+	Hash string `json:"hash"`
+}
+
+// Head returns the head of a stream that ends with e.
+func (e *Event) Head() Head { return Head{Seq: e.Seq, Hash: e.Hash} }
+
+// New returns the event that follows head. Its Data is decoded from the bytes that will be stored, so
+// whoever folds it now sees exactly what a replay will.
+func New(stream string, head Head, at int64, data Data) (Event, error) {
+	encoded, err := Marshal(data)
+	if err != nil {
+		return Event{}, fmt.Errorf("encode %s: %w", data.Type(), err)
+	}
+	e := Event{Stream: stream, Seq: head.Seq + 1, Type: data.Type(), Version: dataVersion, At: at, JSON: encoded}
+	e.Hash = e.ChainHash(head.Hash)
+	return e, e.Decode()
+}
+
+// Decode fills in Data.
+func (e *Event) Decode() error {
+	if e.ErasedDigest != "" {
+		return nil
+	}
+	blank, known := vocabulary[e.Type]
+	if !known || e.Version > dataVersion {
+		return fmt.Errorf("stream %s, seq %d: this release does not know %q version %d", e.Stream, e.Seq, e.Type, e.Version)
+	}
+	data := blank()
+	if err := json.Unmarshal(e.JSON, data); err != nil {
+		return fmt.Errorf("stream %s, seq %d: %w", e.Stream, e.Seq, err)
+	}
+	e.Data = data
+	return nil
+}
+
+// ChainHash returns the hash that e must have if it follows an event whose hash is previous.
+func (e *Event) ChainHash(previous string) string {
+	digest := e.ErasedDigest
+	if digest == "" {
+		digest = Digest(e.JSON)
+	}
+	line := make([]byte, 0, 256)
+	line = append(append(line, previous...), '\n')
+	line = append(append(line, e.Stream...), '\n')
+	line = append(strconv.AppendInt(line, e.Seq, 10), '\n')
+	line = append(append(line, e.Type...), '\n')
+	line = append(strconv.AppendInt(line, int64(e.Version), 10), '\n')
+	line = append(strconv.AppendInt(line, e.At, 10), '\n')
+	return Digest(append(line, digest...))
+}
+
+// Digest returns the SHA-256 of content, in hex.
+func Digest(content []byte) string {
+	sum := sha256.Sum256(content)
+	return hex.EncodeToString(sum[:])
+}
+
+// Marshal encodes value as stored JSON: <, > and & stay themselves, so that SQL's LIKE finds them.
+func Marshal(value any) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
+	}
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), nil
+}
+
+var vocabulary = map[Type]func() Data{}
+
+// register makes T decodable. Each file of the vocabulary registers its own types.
+func register[T any, P interface {
+	*T
+	Data
+}]() {
+	vocabulary[P(new(T)).Type()] = func() Data { return P(new(T)) }
+}

@@ -1,0 +1,123 @@
+package events
+
+import "encoding/json"
+
+func init() {
+	register[StepStart]()
+	register[StepFailed]()
+	register[AssistantMessage]()
+	register[ContextInjected]()
+}
+
+// Model is a client's choice of model.
+type Model struct {
+	Provider        string   `json:"provider"`
+	Model           string   `json:"model"`
+	ReasoningEffort string   `json:"reasoningEffort,omitempty"`
+	MaxTokens       int      `json:"maxTokens,omitempty"`
+	Temperature     *float64 `json:"temperature,omitempty"`
+}
+
+// Wire is all of a request that is not system prompt, tools or history.
+type Wire struct {
+	// Encoder is the version of the encoder that made the body.
+	Encoder  int    `json:"encoder"`
+	Provider string `json:"provider"`
+	// Model is the id that was sent, after aliases.
+	Model string `json:"model"`
+	// Fields is a compact JSON object of the body's other members, such as temperature. It never holds
+	// model, messages, tools or stream.
+	Fields json.RawMessage `json:"fields,omitempty"`
+	// AlwaysReasoning puts reasoning_content on every assistant message, even an empty one.
+	AlwaysReasoning bool `json:"alwaysReasoning,omitempty"`
+	// NoTools leaves the session's tools out.
+	NoTools bool `json:"noTools,omitempty"`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input       float64 `json:"input"`
+	CachedInput float64 `json:"cachedInput"`
+	Output      float64 `json:"output"`
+}
+
+// Usage is what model calls consumed. InputTokens includes CachedTokens, and OutputTokens includes ReasoningTokens.
+type Usage struct {
+	InputTokens     int64   `json:"inputTokens"`
+	CachedTokens    int64   `json:"cachedTokens"`
+	OutputTokens    int64   `json:"outputTokens"`
+	ReasoningTokens int64   `json:"reasoningTokens,omitempty"`
+	CostUSD         float64 `json:"costUsd,omitempty"`
+}
+
+// Add adds other to u.
+func (u *Usage) Add(other Usage) {
+	u.InputTokens += other.InputTokens
+	u.CachedTokens += other.CachedTokens
+	u.OutputTokens += other.OutputTokens
+	u.ReasoningTokens += other.ReasoningTokens
+	u.CostUSD += other.CostUSD
+}
+
+// Bill is one model call's usage, with the price that held at the time, if one was configured.
+type Bill struct {
+	Usage Usage  `json:"usage,omitzero"`
+	Price *Price `json:"price,omitempty"`
+}
+
+// StepStart is committed before each model request. A retry is another StepStart, with the same Step
+// and the next Attempt.
+type StepStart struct {
+	Turn    int `json:"turn"`
+	Step    int `json:"step"`
+	Attempt int `json:"attempt"`
+	Wire
+	SHA256 string `json:"sha256"`
+}
+
+func (*StepStart) Type() Type { return "step/start" }
+
+// StepFailed closes an attempt that gave no answer. With RetryAt, the step is tried again at that time.
+type StepFailed struct {
+	Error   string `json:"error"`
+	Status  int    `json:"status,omitempty"`
+	RetryAt int64  `json:"retryAt,omitempty"`
+}
+
+func (*StepFailed) Type() Type { return "step/failed" }
+
+// Call is a model's request to run a tool. Arguments is the text that it sent, which may not be JSON.
+type Call struct {
+	ID        string `json:"id"`
+	Name      string `json:"name"`
+	Arguments string `json:"arguments"`
+	// Echo is a compact JSON object of members that the provider wants back on this call.
+	Echo json.RawMessage `json:"echo,omitempty"`
+}
+
+// AssistantMessage closes an attempt with the model's answer, or with as much of it as had arrived.
+// One with neither content nor calls is left out of later requests.
+type AssistantMessage struct {
+	Content   string `json:"content"`
+	Reasoning string `json:"reasoning,omitempty"`
+	// EchoReasoning says that the provider used reasoning_content, and so gets it back, even empty.
+	EchoReasoning bool   `json:"echoReasoning,omitempty"`
+	Calls         []Call `json:"toolCalls,omitempty"`
+	// Echo is a compact JSON object of members that the provider wants back on this message.
+	Echo         json.RawMessage `json:"echo,omitempty"`
+	FinishReason string          `json:"finishReason,omitempty"`
+	Interrupted  bool            `json:"interrupted,omitempty"`
+	Bill
+}
+
+func (*AssistantMessage) Type() Type { return "assistant/message" }
+
+// ContextInjected is a message to the model that nobody typed. Kind names its source, and Refs what it
+// told of, so that the source need not say it twice.
+type ContextInjected struct {
+	Kind    string   `json:"kind"`
+	Content string   `json:"content"`
+	Refs    []string `json:"refs,omitempty"`
+}
+
+func (*ContextInjected) Type() Type { return "context/injected" }

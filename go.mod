@@ -1,0 +1,3 @@
+module github.com/remotetask/remote-task
+
+go 1.26
