@@ -1,0 +1,72 @@
+package events
+
+import (
+	"errors"
+	"fmt"
+)
+
+// ErrConflict means that a stream has moved past the sequence number that an append expected.
+var ErrConflict = errors.New("the stream has changed since it was read")
+
+// ErrUnwritable wraps the cause of a commit that the database could not take, such as a full disk.
+var ErrUnwritable = errors.New("the event log can't be written")
+
+// Append adds Events to a stream whose last sequence number is Expect (0 while it is empty).
+// Without events it only requires that the stream has not changed.
+type Append struct {
+	Stream string
+	Expect int64
+	Events []Event
+}
+
+// Statement is a change to a projection, to be made in the commit of the events that cause it.
+type Statement struct {
+	SQL  string
+	Args []any
+}
+
+// Commit is stored whole or not at all.
+type Commit struct {
+	Appends    []Append
+	Blobs      []string
+	Statements []Statement
+}
+
+// Commit returns once c is on disk. It takes no context, because a write that was cancelled may
+// have committed all the same.
+func (l *Log) Commit(c Commit) error {
+	if err := l.submit(&job{commit: c}); err != nil {
+		return err
+	}
+	for _, a := range c.Appends {
+		if len(a.Events) > 0 {
+			l.wake(a.Stream)
+		}
+	}
+	return nil
+}
+
+// Exec runs statements on the write connection.
+type Exec func(statements ...Statement) error
+
+// Exclusive runs work in one transaction of its own, while every commit waits.
+func (l *Log) Exclusive(work func(Exec) error) error {
+	return l.submit(&job{alone: func(w *writer) error {
+		return w.transaction(func() error { return work(w.execAll) })
+	}})
+}
+
+// Healthy returns nil if the log can be written. After a failed commit, it tries a small write to find out.
+func (l *Log) Healthy() error {
+	if l.writer != nil && !l.writer.failing.Load() {
+		return nil
+	}
+	return l.Commit(Commit{Statements: []Statement{{SQL: `PRAGMA user_version = 0`}}})
+}
+
+func (l *Log) submit(j *job) error {
+	if l.writer == nil {
+		return fmt.Errorf("%w: it is open for reading only", ErrUnwritable)
+	}
+	return l.writer.submit(j)
+}

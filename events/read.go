@@ -1,0 +1,158 @@
+package events
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+
+	"github.com/jmoiron/sqlx"
+)
+
+// End is past every sequence number.
+const End = math.MaxInt64
+
+// A page is read whole before anyone sees it, because an open query keeps the WAL from shrinking.
+const (
+	pageEvents = 1000
+	pageBytes  = 8 << 20
+)
+
+const eventColumns = `SELECT stream_id, seq, type, version, at, CAST(data AS BLOB), hash, coalesce(erased_digest, '') FROM events `
+
+// statement returns query, prepared on the read pool. The driver keeps no statement cache of its own.
+func (l *Log) statement(query string) (*sqlx.Stmt, error) {
+	if cached, ok := l.prepared.Load(query); ok {
+		return cached.(*sqlx.Stmt), nil
+	}
+	prepared, err := l.reads.Preparex(query)
+	if err != nil {
+		return nil, err
+	}
+	if cached, raced := l.prepared.LoadOrStore(query, prepared); raced {
+		return cached.(*sqlx.Stmt), prepared.Close()
+	}
+	return prepared, nil
+}
+
+// Select runs one of the program's own queries into dest, a pointer to a slice. It takes no context:
+// these queries are short, and the driver spends a goroutine on each one that can be cancelled.
+func (l *Log) Select(dest any, query string, args ...any) error {
+	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
+	if err != nil {
+		return err
+	}
+	return prepared.Select(dest, args...)
+}
+
+// Get is Select for one row. It reports whether there was one.
+func (l *Log) Get(dest any, query string, args ...any) (bool, error) {
+	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
+	if err != nil {
+		return false, err
+	}
+	if err = prepared.Get(dest, args...); errors.Is(err, sql.ErrNoRows) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Read returns a stream's events past after, undecoded: at most limit, and fewer if they are very large.
+// It reports whether more follow.
+func (l *Log) Read(stream string, after int64, limit int) (page []Event, more bool, err error) {
+	return l.page(limit, eventColumns+`WHERE stream_id = ? AND seq > ? ORDER BY seq`, stream, after)
+}
+
+func (l *Log) page(limit int, query string, args ...any) (page []Event, more bool, err error) {
+	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
+	if err != nil {
+		return nil, false, err
+	}
+	rows, err := prepared.Query(args...)
+	if err != nil {
+		return nil, false, err
+	}
+	defer func() { err = errors.Join(err, rows.Close()) }()
+	size := 0
+	for rows.Next() {
+		if len(page) == limit || size > pageBytes {
+			return page, true, nil
+		}
+		page = append(page, Event{})
+		e := &page[len(page)-1]
+		if err := rows.Scan(&e.Stream, &e.Seq, (*string)(&e.Type), &e.Version, &e.At, (*[]byte)(&e.JSON), &e.Hash, &e.ErasedDigest); err != nil {
+			return nil, false, err
+		}
+		size += len(e.JSON)
+	}
+	return page, false, rows.Err()
+}
+
+// Stream yields a stream's decoded events, past after and up to through.
+func (l *Log) Stream(ctx context.Context, stream string, after, through int64) iter.Seq2[*Event, error] {
+	return pages(ctx, true, Event{Seq: after}, func(last *Event) ([]Event, bool, error) {
+		return l.page(pageEvents, eventColumns+`WHERE stream_id = ? AND seq > ? AND seq <= ? ORDER BY seq`, stream, last.Seq, through)
+	})
+}
+
+// All yields every event, undecoded, one stream after another.
+func (l *Log) All(ctx context.Context) iter.Seq2[*Event, error] {
+	return pages(ctx, false, Event{}, func(last *Event) ([]Event, bool, error) {
+		return l.page(pageEvents, eventColumns+`WHERE (stream_id, seq) > (?, ?) ORDER BY stream_id, seq`, last.Stream, last.Seq)
+	})
+}
+
+func pages(ctx context.Context, decode bool, last Event, next func(last *Event) ([]Event, bool, error)) iter.Seq2[*Event, error] {
+	return func(yield func(*Event, error) bool) {
+		for {
+			page, more, err := next(&last)
+			if err = errors.Join(err, ctx.Err()); err != nil {
+				yield(nil, err)
+				return
+			}
+			for i := range page {
+				if decode {
+					err = page[i].Decode()
+				}
+				if !yield(&page[i], err) || err != nil {
+					return
+				}
+			}
+			if !more {
+				return
+			}
+			last = page[len(page)-1]
+		}
+	}
+}
+
+// Event returns one decoded event.
+func (l *Log) Event(stream string, seq int64) (*Event, error) {
+	page, _, err := l.Read(stream, seq-1, 1)
+	if err != nil {
+		return nil, err
+	}
+	if len(page) == 0 || page[0].Seq != seq {
+		return nil, fmt.Errorf("stream %s has no event %d", stream, seq)
+	}
+	return &page[0], page[0].Decode()
+}
+
+// Head returns the end of a stream.
+func (l *Log) Head(stream string) (Head, error) {
+	var head Head
+	_, err := l.Get(&head, `SELECT seq, hash FROM events WHERE stream_id = ? ORDER BY seq DESC LIMIT 1`, stream)
+	return head, err
+}
+
+// Blob returns the content whose Digest is hash.
+func (l *Log) Blob(hash string) (string, error) {
+	var content string
+	found, err := l.Get(&content, `SELECT content FROM blobs WHERE hash = ?`, hash)
+	if err == nil && !found {
+		err = fmt.Errorf("blob %s is missing", hash)
+	}
+	return content, err
+}

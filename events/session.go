@@ -1,0 +1,94 @@
+package events
+
+import "encoding/json"
+
+func init() {
+	register[SessionCreated]()
+	register[SessionConfigured]()
+	register[SessionPaused]()
+	register[SessionResumed]()
+	register[SessionStopped]()
+	register[SessionRestored]()
+	register[SessionInterrupted]()
+	register[RequestKeyed]()
+}
+
+// Settings is how a session is set up. An event that holds Settings replaces them whole.
+type Settings struct {
+	Title     string   `json:"title,omitempty"`
+	Workspace string   `json:"workspace,omitempty"`
+	Cwd       string   `json:"cwd"`
+	Model     Model    `json:"model"`
+	Skills    []string `json:"skills,omitempty"`
+	// SystemBlob and ToolsBlob name the system prompt and the JSON array of tool schemas, as rendered.
+	SystemBlob string `json:"systemBlob"`
+	ToolsBlob  string `json:"toolsBlob,omitempty"`
+}
+
+// SessionCreated is the first event of a session's stream.
+type SessionCreated struct {
+	Settings
+}
+
+func (*SessionCreated) Type() Type { return "session/created" }
+
+// SessionConfigured changes a live session's settings.
+type SessionConfigured struct {
+	Settings
+}
+
+func (*SessionConfigured) Type() Type { return "session/configured" }
+
+// SessionPaused holds the session. Whatever was open is closed by the events before it, in the same commit.
+type SessionPaused struct {
+	Reason string `json:"reason,omitempty"`
+}
+
+func (*SessionPaused) Type() Type { return "session/paused" }
+
+// SessionResumed lifts a pause. With CarryOn, the interrupted work continues in a new turn; without,
+// a new prompt has taken its place.
+type SessionResumed struct {
+	CarryOn bool `json:"carryOn,omitempty"`
+}
+
+func (*SessionResumed) Type() Type { return "session/resumed" }
+
+// SessionStopped frees the session. Only a restore sets it going again.
+type SessionStopped struct{}
+
+func (*SessionStopped) Type() Type { return "session/stopped" }
+
+// SessionRestored makes a stopped session idle.
+type SessionRestored struct {
+	Settings
+}
+
+func (*SessionRestored) Type() Type { return "session/restored" }
+
+// Cause is why a process gave up work that it had begun.
+type Cause string
+
+// The causes of an interruption.
+const (
+	Crash    Cause = "crash"
+	Shutdown Cause = "shutdown"
+)
+
+// SessionInterrupted says that the open attempt or calls have nobody working on them. The turn goes on:
+// the attempt is made again, and so is any call that has no result by the end of this commit.
+type SessionInterrupted struct {
+	Cause Cause `json:"cause"`
+}
+
+func (*SessionInterrupted) Type() Type { return "session/interrupted" }
+
+// RequestKeyed commits with the effects of a request that had an Idempotency-Key, and keeps its answer.
+// Key is a digest of the route and the key, and Body a digest of the request's body.
+type RequestKeyed struct {
+	Key    string          `json:"key"`
+	Body   string          `json:"body"`
+	Answer json.RawMessage `json:"answer"`
+}
+
+func (*RequestKeyed) Type() Type { return "request/keyed" }

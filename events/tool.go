@@ -1,0 +1,37 @@
+package events
+
+func init() {
+	register[ToolCall]()
+	register[ToolResult]()
+}
+
+// ToolCall is committed before the tool runs. With no ToolResult after it, the process died in between,
+// and the tool may or may not have acted. A ReadOnly one can't have, so it is run again.
+type ToolCall struct {
+	CallID   string `json:"callId"`
+	Name     string `json:"name"`
+	ReadOnly bool   `json:"readOnly,omitempty"`
+}
+
+func (*ToolCall) Type() Type { return "tool/call" }
+
+// Outcome marks a result that stands in for the tool's own.
+type Outcome string
+
+// The outcomes of a call that gave no result of its own.
+const (
+	NotRun  Outcome = "not-run"
+	Aborted Outcome = "cancelled"
+	Unknown Outcome = "unknown"
+)
+
+// ToolResult closes a call. Every call gets exactly one.
+type ToolResult struct {
+	CallID  string  `json:"callId"`
+	Name    string  `json:"name"`
+	Content string  `json:"content"`
+	IsError bool    `json:"isError,omitempty"`
+	Outcome Outcome `json:"outcome,omitempty"`
+}
+
+func (*ToolResult) Type() Type { return "tool/result" }

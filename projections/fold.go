@@ -1,0 +1,67 @@
+package projections
+
+import "github.com/remotetask/remote-task/events"
+
+// The projections that commit with their events. Each stream has a cursor in the one that reads it.
+const (
+	sessionProjection   = "sessions"
+	workspaceProjection = "workspaces"
+)
+
+// rows collects the statements that some events call for.
+type rows struct {
+	statements []events.Statement
+}
+
+func (r *rows) add(query string, args ...any) {
+	r.statements = append(r.statements, events.Statement{SQL: query, Args: args})
+}
+
+// streamFold turns one stream's events into rows. A row that changes often is held back until flush,
+// so that a commit, or a rebuild, writes it once.
+type streamFold struct {
+	session Session
+	last    *events.Event
+	prompts []promptRow
+	turn    *turnRow
+}
+
+func (f *streamFold) apply(out *rows, e *events.Event) {
+	f.last = e
+	if keyed, ok := e.Data.(*events.RequestKeyed); ok {
+		out.add(`INSERT OR IGNORE INTO idempotency_keys (key, stream_id, seq) VALUES (?, ?, ?)`, keyed.Key, e.Stream, e.Seq)
+	}
+	if !events.IsSession(e.Stream) {
+		out.workspace(e)
+		return
+	}
+	before := f.session
+	f.session.Apply(e)
+	f.trackPrompts(&before, e)
+	f.trackTurn(out, e)
+	out.transcript(&f.session, e)
+	out.toolCalls(&f.session, e)
+	out.usage(&f.session, e)
+}
+
+func (f *streamFold) flush(out *rows) error {
+	if f.last == nil {
+		return nil
+	}
+	projection := workspaceProjection
+	if events.IsSession(f.last.Stream) {
+		projection = sessionProjection
+		f.flushPrompts(out)
+		f.flushTurn(out)
+		if err := out.status(&f.session); err != nil {
+			return err
+		}
+	}
+	out.cursor(projection, f.last.Stream, f.last.Seq)
+	f.last = nil
+	return nil
+}
+
+func (r *rows) cursor(projection, stream string, seq int64) {
+	r.add(`INSERT OR REPLACE INTO projection_cursors (projection, stream_id, seq) VALUES (?, ?, ?)`, projection, stream, seq)
+}

@@ -1,0 +1,104 @@
+CREATE TABLE projection_versions (
+    projection TEXT PRIMARY KEY,
+    version    TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE projection_cursors (
+    projection TEXT    NOT NULL,
+    stream_id  TEXT    NOT NULL,
+    seq        INTEGER NOT NULL,
+    PRIMARY KEY (projection, stream_id)
+) WITHOUT ROWID;
+
+CREATE TABLE sessions (
+    session_id   TEXT PRIMARY KEY,
+    workspace_id TEXT,
+    parent_id    TEXT,
+    phase        TEXT NOT NULL,
+    status       TEXT NOT NULL
+);
+CREATE INDEX sessions_by_phase ON sessions (phase, session_id) WHERE phase <> 'idle';
+CREATE INDEX sessions_by_workspace ON sessions (workspace_id, session_id) WHERE workspace_id IS NOT NULL;
+CREATE INDEX sessions_by_parent ON sessions (parent_id, session_id) WHERE parent_id IS NOT NULL;
+
+CREATE TABLE inbox (
+    session_id  TEXT    NOT NULL,
+    message_id  TEXT    NOT NULL,
+    seq         INTEGER NOT NULL,
+    state       TEXT    NOT NULL,
+    turn        INTEGER NOT NULL,
+    stop_reason TEXT    NOT NULL,
+    reply_seq   INTEGER NOT NULL,
+    end_seq     INTEGER NOT NULL,
+    PRIMARY KEY (session_id, message_id)
+) WITHOUT ROWID;
+
+CREATE TABLE transcript (
+    session_id  TEXT    NOT NULL,
+    seq         INTEGER NOT NULL,
+    turn        INTEGER NOT NULL,
+    role        TEXT    NOT NULL,
+    source      TEXT    NOT NULL,
+    content_seq INTEGER NOT NULL,
+    at          INTEGER NOT NULL,
+    PRIMARY KEY (session_id, seq)
+) WITHOUT ROWID;
+
+CREATE TABLE turns (
+    session_id  TEXT    NOT NULL,
+    turn        INTEGER NOT NULL,
+    provider    TEXT,
+    model       TEXT,
+    stop_reason TEXT,
+    steps       INTEGER NOT NULL,
+    started_at  INTEGER NOT NULL,
+    ended_at    INTEGER,
+    PRIMARY KEY (session_id, turn)
+) WITHOUT ROWID;
+
+CREATE TABLE tool_calls (
+    session_id  TEXT    NOT NULL,
+    message_seq INTEGER NOT NULL,
+    call_id     TEXT    NOT NULL,
+    place       INTEGER NOT NULL,
+    turn        INTEGER NOT NULL,
+    name        TEXT    NOT NULL,
+    approval    TEXT,
+    call_seq    INTEGER,
+    result_seq  INTEGER,
+    is_error    INTEGER,
+    outcome     TEXT,
+    started_at  INTEGER,
+    ended_at    INTEGER,
+    PRIMARY KEY (session_id, message_seq, call_id)
+) WITHOUT ROWID;
+
+-- origin is the stream of the event that logged the call, or '' for the session's own.
+CREATE TABLE model_calls (
+    session_id    TEXT    NOT NULL,
+    origin        TEXT    NOT NULL,
+    seq           INTEGER NOT NULL,
+    turn          INTEGER,
+    purpose       TEXT    NOT NULL,
+    provider      TEXT    NOT NULL,
+    model         TEXT    NOT NULL,
+    input_tokens  INTEGER NOT NULL,
+    cached_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    cost_usd      REAL,
+    at            INTEGER NOT NULL,
+    PRIMARY KEY (session_id, origin, seq)
+) WITHOUT ROWID;
+
+CREATE TABLE idempotency_keys (
+    key       TEXT PRIMARY KEY,
+    stream_id TEXT    NOT NULL,
+    seq       INTEGER NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE workspaces (
+    workspace_id TEXT PRIMARY KEY,
+    path         TEXT NOT NULL,
+    title        TEXT NOT NULL,
+    goal         TEXT NOT NULL
+) WITHOUT ROWID;

@@ -1,0 +1,36 @@
+-- These views are a stable interface, and use nothing that the sqlite3 shell 3.40 lacks.
+
+CREATE VIEW audit_sessions AS
+SELECT session_id, workspace_id, parent_id, json_extract(status, '$.title') AS title, phase,
+       coalesce(json_extract(status, '$.currentTurn'), 0) AS turns,
+       json_extract(status, '$.createdAt') AS created_at,
+       json_extract(status, '$.updatedAt') AS updated_at
+FROM sessions;
+
+CREATE VIEW audit_transcript AS
+SELECT t.session_id, t.seq, t.turn, t.role, t.source, json_extract(e.data, '$.content') AS content, t.at,
+       strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS time,
+       json_extract(e.data, '$.kind') AS kind,
+       json_extract(e.data, '$.reasoning') AS reasoning,
+       coalesce(json_extract(e.data, '$.interrupted'), 0) AS interrupted
+FROM transcript t CROSS JOIN events e ON e.stream_id = t.session_id AND e.seq = t.content_seq;
+
+CREATE VIEW audit_turns AS
+SELECT session_id, turn, provider, model, stop_reason, steps, ended_at - started_at AS duration_ms, started_at AS at,
+       strftime('%Y-%m-%dT%H:%M:%fZ', started_at / 1000.0, 'unixepoch') AS time
+FROM turns;
+
+CREATE VIEW audit_tool_calls AS
+SELECT c.session_id, c.turn, coalesce(c.call_seq, c.result_seq, c.message_seq) AS seq, c.call_id, c.name,
+       json_extract(m.data, '$.toolCalls[' || c.place || '].arguments') AS arguments,
+       json_extract(r.data, '$.content') AS result, c.is_error, c.approval,
+       c.ended_at - c.started_at AS duration_ms, c.outcome, coalesce(c.started_at, m.at) AS at,
+       strftime('%Y-%m-%dT%H:%M:%fZ', coalesce(c.started_at, m.at) / 1000.0, 'unixepoch') AS time
+FROM tool_calls c
+CROSS JOIN events m ON m.stream_id = c.session_id AND m.seq = c.message_seq
+LEFT JOIN events r ON r.stream_id = c.session_id AND r.seq = c.result_seq;
+
+CREATE VIEW audit_usage AS
+SELECT session_id, turn, purpose, provider, model, input_tokens, cached_tokens, output_tokens, cost_usd, at,
+       strftime('%Y-%m-%dT%H:%M:%fZ', at / 1000.0, 'unixepoch') AS time
+FROM model_calls;

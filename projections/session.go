@@ -1,0 +1,158 @@
+// Package projections folds the log into SQL tables, and answers questions from them.
+package projections
+
+import (
+	"slices"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// Prompt is an accepted prompt, with the place of the event that holds its text.
+type Prompt struct {
+	Seq int64
+	*events.InboxQueued
+}
+
+// Session is the fold of one session's own stream: everything but its history. The engine's core builds on
+// the same fold, so the stored status and the running agent can't disagree.
+//
+// A copy is independent of the original: Apply replaces slices, and never writes into one.
+type Session struct {
+	ID string
+	events.Head
+	events.Settings
+	CreatedAt, UpdatedAt int64
+
+	Paused, Stopped bool
+	Error           string // why the session failed
+	LastStopReason  events.StopReason
+	LastReply       string
+	Usage           events.Usage
+
+	Inbox []Prompt
+	// Claimed are the prompts that the open or unfinished turn answers, and ReplySeq its latest text.
+	Claimed  []Prompt
+	ReplySeq int64
+
+	Turn       int
+	TurnOpen   bool
+	TurnAt     int64
+	Unfinished bool // the last turn was cut short, and can be carried on
+
+	Step    *events.StepStart  // the turn's latest attempt
+	StepSeq int64              // its place while it is open, else 0
+	Retry   *events.StepFailed // set while a failed attempt waits to be made again
+	// CallsSeq is the place of the latest message with tool calls.
+	CallsSeq int64
+}
+
+// Apply folds one event into s.
+func (s *Session) Apply(e *events.Event) {
+	s.ID, s.Head, s.UpdatedAt = e.Stream, e.Head(), e.At
+	switch d := e.Data.(type) {
+	case *events.SessionCreated:
+		*s = Session{ID: e.Stream, Head: e.Head(), Settings: d.Settings, CreatedAt: e.At, UpdatedAt: e.At}
+	case *events.SessionConfigured:
+		s.Settings = d.Settings
+	case *events.SessionPaused:
+		s.Paused, s.Error = true, ""
+	case *events.SessionResumed:
+		s.Paused = false
+		if !d.CarryOn {
+			s.abandon()
+		}
+	case *events.SessionStopped:
+		s.Stopped, s.Paused, s.Error = true, false, ""
+		s.abandon()
+	case *events.SessionRestored:
+		s.Stopped, s.Settings = false, d.Settings
+	case *events.SessionInterrupted:
+		s.StepSeq, s.LastStopReason = 0, events.Interrupted
+	case *events.InboxQueued:
+		s.queue(Prompt{e.Seq, d})
+	case *events.InboxClaimed:
+		s.Claimed = append(slices.Clip(s.Claimed), s.take(d.MessageID)...)
+	case *events.InboxDiscarded:
+		s.take(d.MessageID)
+	case *events.TurnStart:
+		if !d.Resumed {
+			s.abandon()
+		}
+		s.Turn, s.TurnOpen, s.TurnAt, s.Unfinished, s.Step = d.Turn, true, e.At, false, nil
+	case *events.TurnEnd:
+		s.TurnOpen, s.StepSeq, s.Retry = false, 0, nil
+		s.LastStopReason, s.Error, s.Unfinished = d.StopReason, d.Error, d.Unfinished
+		if !d.Unfinished {
+			s.abandon()
+		}
+	case *events.StepStart:
+		s.Step, s.StepSeq, s.Retry = d, e.Seq, nil
+	case *events.StepFailed:
+		s.StepSeq = 0
+		if d.RetryAt != 0 {
+			s.Retry = d
+		}
+	case *events.AssistantMessage:
+		s.StepSeq = 0
+		s.Usage.Add(d.Usage)
+		if d.Content != "" {
+			s.LastReply, s.ReplySeq = d.Content, e.Seq
+		}
+		if len(d.Calls) > 0 {
+			s.CallsSeq = e.Seq
+		}
+	}
+}
+
+// abandon lets go of the claimed prompts: they now have their outcome.
+func (s *Session) abandon() { s.Unfinished, s.Claimed, s.ReplySeq = false, nil, 0 }
+
+func (s *Session) queue(p Prompt) {
+	s.Error = ""
+	if p.Mode == events.Interrupt {
+		s.Inbox = append([]Prompt{p}, s.Inbox...)
+	} else {
+		s.Inbox = append(slices.Clip(s.Inbox), p)
+	}
+	for _, skill := range p.Skills {
+		if !slices.Contains(s.Skills, skill) {
+			s.Skills = append(slices.Clip(s.Skills), skill)
+		}
+	}
+}
+
+// take removes a prompt from the inbox, and returns it as a slice of one, or of none.
+func (s *Session) take(messageID string) []Prompt {
+	i := slices.IndexFunc(s.Inbox, func(p Prompt) bool { return p.MessageID == messageID })
+	if i < 0 {
+		return nil
+	}
+	taken := s.Inbox[i : i+1]
+	s.Inbox = slices.Concat(s.Inbox[:i], s.Inbox[i+1:])
+	return taken
+}
+
+// TurnModel returns the model that the turn uses: the latest that one of its prompts named, else the session's.
+func (s *Session) TurnModel() events.Model {
+	for _, p := range slices.Backward(s.Claimed) {
+		if p.Model != nil {
+			return *p.Model
+		}
+	}
+	return s.Model
+}
+
+// Phase returns where the session is in its life.
+func (s *Session) Phase() Phase {
+	switch {
+	case s.Stopped:
+		return Stopped
+	case s.Paused:
+		return Paused
+	case s.Error != "":
+		return Failed
+	case s.TurnOpen || s.Unfinished || len(s.Inbox) > 0:
+		return Running
+	}
+	return Idle
+}

@@ -1,0 +1,152 @@
+package projections
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// Phase is where a session is in its life.
+type Phase string
+
+// The phases. The API also names creating and stopping, which nobody sees: each is over within one commit.
+const (
+	Idle    Phase = "idle"
+	Running Phase = "running"
+	Paused  Phase = "paused"
+	Stopped Phase = "stopped"
+	Failed  Phase = "failed"
+)
+
+const lastReplyCharacters = 4000
+
+// Status is what clients are told about a session.
+type Status struct {
+	SessionID      string            `json:"sessionId"`
+	Phase          Phase             `json:"phase"`
+	Title          string            `json:"title"`
+	Workspace      string            `json:"workspace,omitempty"`
+	Cwd            string            `json:"cwd,omitempty"`
+	CurrentTurn    int               `json:"currentTurn,omitempty"`
+	LastStopReason events.StopReason `json:"lastStopReason,omitempty"`
+	Model          events.Model      `json:"model,omitzero"`
+	Skills         []string          `json:"skills,omitempty"`
+	LastReply      string            `json:"lastReply,omitempty"`
+	Pending        int               `json:"pending"`
+	Error          string            `json:"error,omitempty"`
+	Retry          *Retry            `json:"retry,omitempty"`
+	Usage          events.Usage      `json:"usage"`
+	Seq            int64             `json:"seq"`
+	CreatedAt      int64             `json:"createdAt"`
+	UpdatedAt      int64             `json:"updatedAt"`
+}
+
+// Retry describes a failed attempt that will be made again.
+type Retry struct {
+	Attempt int    `json:"attempt"`
+	Error   string `json:"error"`
+	At      int64  `json:"at"`
+}
+
+// Status returns the session's status.
+func (s *Session) Status() Status {
+	status := Status{
+		SessionID: s.ID, Phase: s.Phase(), Title: s.Title, Workspace: s.Workspace, Cwd: s.Cwd,
+		CurrentTurn: s.Turn, LastStopReason: s.LastStopReason, Model: s.TurnModel(), Skills: s.Skills,
+		LastReply: Cut(s.LastReply, lastReplyCharacters), Pending: len(s.Inbox), Error: s.Error,
+		Usage: s.Usage, Seq: s.Seq, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+	}
+	if s.Retry != nil && s.Step != nil {
+		status.Retry = &Retry{Attempt: s.Step.Attempt, Error: s.Retry.Error, At: s.Retry.RetryAt}
+	}
+	return status
+}
+
+// Busy reports whether the session will go on without anyone's help.
+func (s *Status) Busy() bool { return s.Phase == Running }
+
+// Cut returns the first characters of text.
+func Cut(text string, characters int) string {
+	if len(text) <= characters {
+		return text
+	}
+	for at := range text {
+		if characters == 0 {
+			return text[:at]
+		}
+		characters--
+	}
+	return text
+}
+
+func (r *rows) status(s *Session) error {
+	status := s.Status()
+	encoded, err := events.Marshal(&status)
+	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?)
+		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, status = excluded.status`,
+		s.ID, s.Workspace, "", string(status.Phase), string(encoded))
+	return err
+}
+
+// Status returns a session's stored status, or nil if there is no such session.
+func (s *Store) Status(id string) (*Status, error) {
+	var encoded []byte
+	if found, err := s.Get(&encoded, `SELECT CAST(status AS BLOB) FROM sessions WHERE session_id = ?`, id); !found {
+		return nil, err
+	}
+	status := new(Status)
+	return status, json.Unmarshal(encoded, status)
+}
+
+// Filter selects sessions. Without a Phase, stopped ones are left out.
+type Filter struct {
+	Phase     Phase
+	Workspace string
+	// Cursor is the last id of the page before.
+	Cursor string
+	Limit  int
+}
+
+// Sessions returns one page of statuses, newest first, and the cursor of the next page if there is one.
+func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
+	var conditions []string
+	var args []any
+	where := func(condition, value string) {
+		if value != "" {
+			conditions, args = append(conditions, condition), append(args, value)
+		}
+	}
+	switch f.Phase {
+	case "":
+		where(`phase <> ?`, string(Stopped))
+	case Idle:
+		where(`phase = ?`, string(Idle))
+	default:
+		where(`phase <> 'idle' AND phase = ?`, string(f.Phase)) // the first term selects the partial index
+	}
+	where(`workspace_id = ?`, f.Workspace)
+	where(`session_id < ?`, f.Cursor)
+
+	var encoded []string
+	query := `SELECT status FROM sessions WHERE ` + strings.Join(conditions, ` AND `) + ` ORDER BY session_id DESC LIMIT ?`
+	if err := s.Select(&encoded, query, append(args, f.Limit+1)...); err != nil {
+		return nil, "", err
+	}
+	page = make([]Status, min(len(encoded), f.Limit))
+	for i := range page {
+		if err := json.Unmarshal([]byte(encoded[i]), &page[i]); err != nil {
+			return nil, "", err
+		}
+	}
+	if len(encoded) > f.Limit {
+		next = page[len(page)-1].SessionID
+	}
+	return page, next, nil
+}
+
+// Unfinished returns the sessions that have work to do, oldest first.
+func (s *Store) Unfinished() (ids []string, err error) {
+	err = s.Select(&ids, `SELECT session_id FROM sessions WHERE phase <> 'idle' AND phase = 'running' ORDER BY session_id`)
+	return ids, err
+}

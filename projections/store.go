@@ -1,0 +1,72 @@
+package projections
+
+import (
+	"context"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// Store is the log together with its projections.
+type Store struct {
+	*events.Log
+}
+
+// Open takes a data directory for writing. Projections that are missing, or of another version, are rebuilt.
+func Open(ctx context.Context, dir string) (*Store, error) {
+	log, err := events.Open(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	store := &Store{log}
+	current, err := store.current()
+	if err == nil && !current {
+		err = store.Rebuild(ctx, nil)
+	}
+	if err != nil {
+		_ = log.Close()
+		return nil, err
+	}
+	return store, nil
+}
+
+// Write is an append, with the fold that it continues if the stream is a session's.
+type Write struct {
+	events.Append
+	Before Session
+}
+
+// Append commits events, the blobs that they name, their projections and the cursors, all or none.
+func (s *Store) Append(writes []Write, blobs ...string) error {
+	commit := events.Commit{Blobs: blobs}
+	var out rows
+	for i := range writes {
+		w := &writes[i]
+		commit.Appends = append(commit.Appends, w.Append)
+		fold := streamFold{session: w.Before}
+		for j := range w.Events {
+			fold.apply(&out, &w.Events[j])
+		}
+		if err := fold.flush(&out); err != nil {
+			return err
+		}
+	}
+	commit.Statements = out.statements
+	return s.Commit(commit)
+}
+
+// Keyed returns the request that was made with an idempotency key, or nil.
+func (s *Store) Keyed(key string) (*events.RequestKeyed, error) {
+	var place struct {
+		Stream string `db:"stream_id"`
+		Seq    int64
+	}
+	if found, err := s.Get(&place, `SELECT stream_id, seq FROM idempotency_keys WHERE key = ?`, key); !found {
+		return nil, err
+	}
+	e, err := s.Event(place.Stream, place.Seq)
+	if err != nil {
+		return nil, err
+	}
+	keyed, _ := e.Data.(*events.RequestKeyed)
+	return keyed, nil
+}

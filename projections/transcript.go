@@ -1,0 +1,85 @@
+package projections
+
+import "github.com/remotetask/remote-task/events"
+
+const messagePageBytes = 8 << 20
+
+// Message is one entry of a transcript.
+type Message struct {
+	Seq     int64  `json:"seq"`
+	Turn    int    `json:"turn"`
+	Role    string `json:"role"`
+	Source  string `json:"source"`
+	Content string `json:"content"`
+	At      int64  `json:"at"`
+
+	MessageID   string        `json:"messageId,omitempty"`
+	Kind        string        `json:"kind,omitempty"`
+	Reasoning   string        `json:"reasoning,omitempty"`
+	ToolCalls   []events.Call `json:"toolCalls,omitempty"`
+	Interrupted bool          `json:"interrupted,omitempty"`
+	CallID      string        `json:"callId,omitempty"`
+	Name        string        `json:"name,omitempty"`
+	IsError     bool          `json:"isError,omitempty"`
+}
+
+// transcript adds a row that points to the event with the text, so that content is stored once.
+func (r *rows) transcript(s *Session, e *events.Event) {
+	role, source, contentSeq := "user", "context", e.Seq
+	switch e.Data.(type) {
+	case *events.InboxClaimed:
+		if len(s.Claimed) == 0 {
+			return
+		}
+		source, contentSeq = "user", s.Claimed[len(s.Claimed)-1].Seq
+	case *events.AssistantMessage:
+		role, source = "assistant", "model"
+	case *events.ToolResult:
+		role, source = "tool", "tool"
+	case *events.ContextInjected:
+	default:
+		return
+	}
+	r.add(`INSERT OR REPLACE INTO transcript (session_id, seq, turn, role, source, content_seq, at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		s.ID, e.Seq, int64(s.Turn), role, source, contentSeq, e.At)
+}
+
+// Messages returns a session's own messages past after: at most limit, and fewer if they are very large.
+// It reports whether more follow.
+func (s *Store) Messages(session string, after int64, limit int) (page []Message, more bool, err error) {
+	var places []struct {
+		Message
+		ContentSeq int64 `db:"content_seq"`
+	}
+	if err := s.Select(&places, `SELECT seq, turn, role, source, at, content_seq FROM transcript WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?`,
+		session, after, limit+1); err != nil {
+		return nil, false, err
+	}
+	page = make([]Message, 0, len(places))
+	size := 0
+	for _, place := range places {
+		if len(page) == limit || size > messagePageBytes {
+			return page, true, nil
+		}
+		e, err := s.Event(session, place.ContentSeq)
+		if err != nil {
+			return nil, false, err
+		}
+		place.fill(e.Data)
+		page, size = append(page, place.Message), size+len(e.JSON)
+	}
+	return page, false, nil
+}
+
+func (m *Message) fill(data events.Data) {
+	switch d := data.(type) {
+	case *events.InboxQueued:
+		m.Content, m.MessageID = d.Content, d.MessageID
+	case *events.ContextInjected:
+		m.Content, m.Kind = d.Content, d.Kind
+	case *events.AssistantMessage:
+		m.Content, m.Reasoning, m.ToolCalls, m.Interrupted = d.Content, d.Reasoning, d.Calls, d.Interrupted
+	case *events.ToolResult:
+		m.Content, m.CallID, m.Name, m.IsError = d.Content, d.CallID, d.Name, d.IsError
+	}
+}

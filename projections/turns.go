@@ -1,0 +1,73 @@
+package projections
+
+import "github.com/remotetask/remote-task/events"
+
+type turnRow struct {
+	turn               int
+	step               events.StepStart
+	stopReason         events.StopReason
+	startedAt, endedAt int64
+}
+
+func (f *streamFold) trackTurn(out *rows, e *events.Event) {
+	s := &f.session
+	row := turnRow{turn: s.Turn, startedAt: s.TurnAt}
+	switch d := e.Data.(type) {
+	case *events.TurnStart:
+		f.flushTurn(out)
+	case *events.StepStart:
+	case *events.TurnEnd:
+		row.stopReason, row.endedAt = d.StopReason, e.At
+	default:
+		return
+	}
+	if s.Step != nil {
+		row.step = *s.Step
+	}
+	f.turn = new(row)
+}
+
+func (f *streamFold) flushTurn(out *rows) {
+	if t := f.turn; t != nil {
+		out.add(`INSERT OR REPLACE INTO turns (session_id, turn, provider, model, stop_reason, steps, started_at, ended_at)
+			VALUES (?, ?, nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, nullif(?, 0))`,
+			f.session.ID, int64(t.turn), t.step.Provider, t.step.Model, string(t.stopReason), int64(t.step.Step), t.startedAt, t.endedAt)
+		f.turn = nil
+	}
+}
+
+func (r *rows) toolCalls(s *Session, e *events.Event) {
+	const theCall = ` WHERE session_id = ? AND message_seq = ? AND call_id = ?`
+	switch d := e.Data.(type) {
+	case *events.AssistantMessage:
+		for place, call := range d.Calls {
+			r.add(`INSERT OR REPLACE INTO tool_calls (session_id, message_seq, call_id, place, turn, name) VALUES (?, ?, ?, ?, ?, ?)`,
+				s.ID, e.Seq, call.ID, place, s.Turn, call.Name)
+		}
+	case *events.ToolCall:
+		r.add(`UPDATE tool_calls SET call_seq = ?, started_at = ?`+theCall, e.Seq, e.At, s.ID, s.CallsSeq, d.CallID)
+	case *events.ToolResult:
+		r.add(`UPDATE tool_calls SET result_seq = ?, ended_at = ?, is_error = ?, outcome = nullif(?, '')`+theCall,
+			e.Seq, e.At, d.IsError, string(d.Outcome), s.ID, s.CallsSeq, d.CallID)
+	}
+}
+
+func (r *rows) usage(s *Session, e *events.Event) {
+	if d, ok := e.Data.(*events.AssistantMessage); ok && s.Step != nil {
+		r.modelCall(e, s.ID, s.Turn, "turn", s.Step.Provider, s.Step.Model, d.Bill)
+	}
+}
+
+func (r *rows) modelCall(e *events.Event, session string, turn int, purpose, provider, model string, bill events.Bill) {
+	var cost any // NULL without a price: unknown is not free
+	if bill.Price != nil {
+		cost = bill.Usage.CostUSD
+	}
+	origin := e.Stream
+	if origin == session {
+		origin = ""
+	}
+	r.add(`INSERT OR REPLACE INTO model_calls (session_id, origin, seq, turn, purpose, provider, model, input_tokens, cached_tokens, output_tokens, cost_usd, at)
+		VALUES (?, ?, ?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?)`,
+		session, origin, e.Seq, int64(turn), purpose, provider, model, bill.Usage.InputTokens, bill.Usage.CachedTokens, bill.Usage.OutputTokens, cost, e.At)
+}

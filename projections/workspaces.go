@@ -1,0 +1,38 @@
+package projections
+
+import "github.com/remotetask/remote-task/events"
+
+// Workspace is a registered directory.
+type Workspace struct {
+	ID    string `json:"id" db:"workspace_id"`
+	Path  string `json:"path"`
+	Title string `json:"title"`
+	Goal  string `json:"goal"`
+}
+
+const workspaceColumns = `SELECT workspace_id, path, title, goal FROM workspaces `
+
+func (r *rows) workspace(e *events.Event) {
+	switch d := e.Data.(type) {
+	case *events.WorkspaceSaved:
+		r.add(`INSERT OR REPLACE INTO workspaces (workspace_id, path, title, goal) VALUES (?, ?, ?, ?)`, e.Stream, d.Path, d.Title, d.Goal)
+	case *events.WorkspaceDeleted:
+		r.add(`DELETE FROM workspaces WHERE workspace_id = ?`, e.Stream)
+	}
+}
+
+// Workspace returns a workspace, or nil if none has that id.
+func (s *Store) Workspace(id string) (*Workspace, error) {
+	w := new(Workspace)
+	if found, err := s.Get(w, workspaceColumns+`WHERE workspace_id = ?`, id); !found {
+		return nil, err
+	}
+	return w, nil
+}
+
+// Workspaces returns every workspace, by path.
+func (s *Store) Workspaces() ([]Workspace, error) {
+	all := []Workspace{}
+	err := s.Select(&all, workspaceColumns+`ORDER BY path`)
+	return all, err
+}
