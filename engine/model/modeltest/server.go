@@ -1,0 +1,182 @@
+// Package modeltest is a scripted OpenAI-compatible provider on a loopback port. It refuses the histories
+// that real providers refuse, and fails the test when it does.
+package modeltest
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+)
+
+const patience = 20 * time.Second
+
+// Server is the provider. Its methods are safe for concurrent use.
+type Server struct {
+	// URL is the base URL, ending in /v1.
+	URL string
+
+	t       testing.TB
+	closing chan struct{}
+
+	mu       sync.Mutex
+	queue    []Reply
+	respond  func(Request) Reply
+	window   int
+	requests []Request
+	// ready has an entry for each request: whether Await may return it.
+	ready []bool
+	// changed is closed and replaced whenever a request becomes ready.
+	changed chan struct{}
+	// reasoned holds the calls that were only ever sent beside reasoning_content.
+	reasoned map[Call]bool
+}
+
+// New starts a server, which the test's cleanup closes.
+func New(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, closing: make(chan struct{}), changed: make(chan struct{}), reasoned: map[Call]bool{}}
+	mux := http.NewServeMux()
+	mux.HandleFunc("POST /v1/chat/completions", s.serve)
+	server := httptest.NewServer(mux)
+	s.URL = server.URL + "/v1"
+	t.Cleanup(func() {
+		close(s.closing)
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return s
+}
+
+// Enqueue adds replies, which answer the next requests in order. A refused request uses none.
+func (s *Server) Enqueue(replies ...Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = append(s.queue, replies...)
+}
+
+// Respond sets what answers when the queue is empty. It may block, and may be called concurrently.
+// Without it, the answer is "echo: " and the last user message.
+func (s *Server) Respond(respond func(Request) Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.respond = respond
+}
+
+// SetWindow makes requests of more than tokens fail with OpenAI's overflow error. Zero lifts the limit.
+// A CJK character counts as one token, and so do four bytes of other text, over messages and tool schemas.
+func (s *Server) SetWindow(tokens int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.window = tokens
+}
+
+// Requests returns every request so far, refused ones too, in order of arrival.
+func (s *Server) Requests() []Request {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.requests)
+}
+
+// Await returns the nth request, counting from 1, once its reply is chosen and, if that is held, its deltas
+// are flushed. The client may not have read them yet. Await fails the test after 20 seconds.
+func (s *Server) Await(n int) Request {
+	s.t.Helper()
+	timeout := time.After(patience)
+	for {
+		s.mu.Lock()
+		requests, changed := s.requests, s.changed
+		ready := n >= 1 && n <= len(requests) && s.ready[n-1]
+		s.mu.Unlock()
+		if ready {
+			return requests[n-1]
+		}
+		select {
+		case <-changed:
+		case <-timeout:
+			s.t.Fatalf("modeltest: waited %s for request %d, and %d arrived", patience, n, len(requests))
+			return Request{}
+		}
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return // The client left while it was sending.
+	}
+	request, err := parse(body, r.Header)
+
+	s.mu.Lock()
+	n := len(s.requests) + 1
+	s.requests, s.ready = append(s.requests, request), append(s.ready, false)
+	if err == nil {
+		err = validate(request.Messages, s.reasoned)
+	}
+	respond := s.responder(request, err)
+	s.mu.Unlock()
+
+	if err != nil {
+		s.t.Errorf("modeltest: request %d is invalid: %v\n%.4000s", n, err, body)
+	}
+	reply := respond(request)
+	s.issue(reply)
+	if reply.Hold == nil || reply.Status != 0 {
+		s.markReady(n)
+	}
+	if reply.Status == 0 {
+		reply.writeDeltas(w)
+	}
+	if reply.Hold != nil {
+		s.markReady(n)
+		select {
+		case <-reply.Hold:
+		case <-r.Context().Done():
+			return
+		case <-s.closing:
+			return
+		}
+	}
+	reply.writeEnd(w, request)
+}
+
+// responder picks what answers request. The caller holds the lock, so the queue is used in order of arrival.
+func (s *Server) responder(request Request, invalid error) func(Request) Reply {
+	var reply Reply
+	switch {
+	case invalid != nil:
+		reply = Reply{Status: http.StatusBadRequest, Error: invalid.Error()}
+	case s.window > 0 && request.tokens > s.window:
+		reply = Reply{Status: http.StatusBadRequest, code: "context_length_exceeded", Error: fmt.Sprintf(
+			"This model's maximum context length is %d tokens, and the request has %d.", s.window, request.tokens)}
+	case len(s.queue) > 0:
+		reply, s.queue = s.queue[0], s.queue[1:]
+	case s.respond != nil:
+		return s.respond
+	default:
+		reply = Reply{Text: "echo: " + request.lastPrompt()}
+	}
+	return func(Request) Reply { return reply }
+}
+
+// issue notes which calls must come back with reasoning_content.
+func (s *Server) issue(reply Reply) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, call := range reply.Calls {
+		before, seen := s.reasoned[call]
+		s.reasoned[call] = (before || !seen) && (reply.Reasoning != "" || reply.EmptyReasoning)
+	}
+}
+
+func (s *Server) markReady(n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ready[n-1] = true
+	close(s.changed)
+	s.changed = make(chan struct{})
+}

@@ -1,0 +1,103 @@
+package model
+
+import (
+	"cmp"
+	"strings"
+)
+
+const (
+	demoProvider  = "demo"
+	demoModel     = "scripted"
+	unknownWindow = 128_000
+)
+
+// preset is a provider, with what is known of it beyond what a user can configure.
+type preset struct {
+	Provider
+	// open lets ids through that Models doesn't list.
+	open    bool
+	aliases map[string]alias
+	windows []window
+}
+
+// alias is a retired model id that clients still send.
+type alias struct {
+	model    string
+	thinking thinking
+}
+
+// window is the context window of the models whose ids start with prefix.
+type window struct {
+	prefix string
+	tokens int
+}
+
+func presets() map[string]preset {
+	return map[string]preset{
+		"deepseek": {
+			Provider: Provider{
+				BaseURL: "https://api.deepseek.com", APIKeyEnv: "DEEPSEEK_API_KEY", Dialect: dialectDeepSeek,
+				Models: []Spec{{ID: "deepseek-flash"}},
+			},
+			open: true,
+			aliases: map[string]alias{
+				"deepseek-chat":     {"deepseek-flash", thinkingOff},
+				"deepseek-reasoner": {"deepseek-flash", thinkingOn},
+			},
+			windows: []window{{"deepseek-flash", 1_000_000}, {"deepseek-v4", 1_000_000}},
+		},
+		"openai": {
+			Provider: Provider{BaseURL: "https://api.openai.com/v1", APIKeyEnv: "OPENAI_API_KEY", Dialect: dialectOpenAI},
+			windows:  []window{{"gpt-4.1", 1_000_000}, {"gpt-5", 272_000}, {"o3", 200_000}, {"o4", 200_000}},
+		},
+		"openrouter": {
+			Provider: Provider{BaseURL: "https://openrouter.ai/api/v1", APIKeyEnv: "OPENROUTER_API_KEY", Dialect: dialectOpenRouter},
+		},
+		"ollama": {
+			Provider: Provider{BaseURL: "http://127.0.0.1:11434/v1"},
+			windows:  []window{{"", 32_768}},
+		},
+	}
+}
+
+// overriddenBy returns p with the fields that given sets.
+func (p preset) overriddenBy(given Provider) preset {
+	p.BaseURL = cmp.Or(strings.TrimSpace(given.BaseURL), p.BaseURL)
+	p.APIKeyEnv = cmp.Or(strings.TrimSpace(given.APIKeyEnv), p.APIKeyEnv)
+	p.Dialect = cmp.Or(strings.ToLower(given.Dialect), p.Dialect, dialectGeneric)
+	p.Headers, p.ExtraBody = given.Headers, given.ExtraBody
+	if len(given.Models) > 0 {
+		p.Models, p.open = given.Models, false
+	}
+	p.open = p.open || len(p.Models) == 0
+	return p
+}
+
+// spec describes the model that a client calls id. The result's ID is the one to send.
+func (p *preset) spec(id string) (Spec, bool) {
+	sent := cmp.Or(p.aliases[id].model, id)
+	spec, listed := findSpec(p.Models, id)
+	if !listed {
+		spec, listed = findSpec(p.Models, sent)
+	}
+	spec.ID = sent
+	spec.ContextWindow = cmp.Or(spec.ContextWindow, p.window(sent))
+	return spec, listed || p.open
+}
+
+func (p *preset) window(id string) int {
+	for _, w := range p.windows {
+		if strings.HasPrefix(id, w.prefix) {
+			return w.tokens
+		}
+	}
+	return unknownWindow
+}
+
+func (p *preset) modelIDs() string {
+	ids := make([]string, len(p.Models))
+	for i, spec := range p.Models {
+		ids[i] = spec.ID
+	}
+	return strings.Join(ids, ", ")
+}
