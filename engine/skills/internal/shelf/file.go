@@ -1,0 +1,75 @@
+package shelf
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxFileBytes = 256 << 10
+
+// file is a skill that has been located but not read.
+type file struct{ id, path string }
+
+func (f file) read() (Skill, error) {
+	data, err := readBounded(f.path)
+	if err != nil {
+		return Skill{}, withoutPath(err)
+	}
+	skill, err := parse(data)
+	if err != nil {
+		return Skill{}, err
+	}
+	skill.ID, skill.Path, skill.Dir = f.id, f.path, filepath.Dir(f.path)
+	return skill, nil
+}
+
+func readBounded(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	// Opening a named pipe would block.
+	if !info.Mode().IsRegular() {
+		return nil, errors.New("it is not a regular file")
+	}
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	data, err := io.ReadAll(io.LimitReader(source, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("it is larger than %d KiB: move the details to files beside it", maxFileBytes>>10)
+	}
+	return data, err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+// parse fills in the name, description and body.
+func parse(data []byte) (Skill, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil || !utf8.Valid(data) {
+		return Skill{}, errors.New("it is not UTF-8 text")
+	}
+	header, body, err := splitFrontMatter(lineEnds.Replace(string(data)))
+	if err != nil {
+		return Skill{}, err
+	}
+	skill := Skill{Body: body}
+	if skill.Name, err = field(header, "name"); err != nil {
+		return Skill{}, err
+	}
+	if skill.Description, err = field(header, "description"); err != nil {
+		return Skill{}, err
+	}
+	return skill, nil
+}
