@@ -1,0 +1,36 @@
+GO ?= go
+PREFIX ?= $(HOME)/.local
+LINT_VERSION := 2.15.0
+
+# Any of these says that the user has chosen a provider, so `make run` leaves out --demo.
+PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
+DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
+
+.PHONY: build run test lint linter install clean
+
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
+
+run: build
+	@$(if $(DEMO),echo "No provider key in the environment: starting with --demo (scripted replies). Set DEEPSEEK_API_KEY for a real model.")
+	exec bin/remote-task serve $(DEMO) $(ARGS)
+
+test:
+	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
+
+lint: linter
+	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
+	$(GO) vet ./...
+	bin/golangci-lint run
+
+linter:
+	@[ "$$(bin/golangci-lint version --short 2>/dev/null)" = "$(LINT_VERSION)" ] || { \
+		echo "Installing golangci-lint $(LINT_VERSION) into bin/"; \
+		GOBIN="$(CURDIR)/bin" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION); }
+
+install: build
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/remote-task "$(DESTDIR)$(PREFIX)/bin/remote-task"
+
+clean:
+	rm -rf bin
