@@ -1,0 +1,59 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+func (c *Config) resolveCwd() error {
+	dir, err := filepath.EvalSymlinks(c.DefaultCwd)
+	if err != nil {
+		return c.origins.errorf("defaultCwd", "must be an existing directory: %w", err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return c.origins.errorf("defaultCwd", "must be a directory, and %s is not one", dir)
+	}
+	c.DefaultCwd = dir
+	return nil
+}
+
+func (c *Config) checkListen() error {
+	host, port, err := net.SplitHostPort(c.Listen)
+	if _, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil {
+		return c.origins.errorf("listen", "must be a host and a port up to 65535, like 127.0.0.1:3080")
+	}
+	if !isLoopback(host) && c.AuthTokenEnv == "" && c.AuthTokenFile == "" {
+		return c.origins.errorf("listen", "reaches beyond loopback, which needs a token: set authTokenEnv or authTokenFile")
+	}
+	return nil
+}
+
+// isLoopback resolves no names: where they point can change after the check.
+func isLoopback(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return err == nil && addr.IsLoopback() || strings.EqualFold(host, "localhost")
+}
+
+// routePrefix leaves out the router's wildcards, dot segments and whatever a URL would escape.
+var routePrefix = regexp.MustCompile(`^(/\.?[\w~-][\w.~-]*)+$`)
+
+func (c *Config) checkRest() error {
+	var errs []error
+	require := func(ok bool, key, rule string) {
+		if !ok {
+			errs = append(errs, c.origins.errorf(key, "%s", rule))
+		}
+	}
+	require(routePrefix.MatchString(c.RoutePrefix), "routePrefix",
+		"must be a path like /remote-task: not the root, no trailing slash, and only letters, digits and -._~")
+	require(c.AuthTokenEnv == "" || c.AuthTokenFile == "", "authTokenFile",
+		"cannot be used together with authTokenEnv: keep one")
+	require(c.Retry.BaseDelay <= c.Retry.MaxDelay, "retry.baseDelay", "must not be longer than retry.maxDelay")
+	return errors.Join(errs...)
+}

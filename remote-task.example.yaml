@@ -1,0 +1,42 @@
+# remote-task serve --config remote-task.yaml
+# Every key is optional. Apart from the provider, the values that are not commented out are the defaults.
+# Relative paths start from this file's folder. See docs/configuration.md.
+
+listen: 127.0.0.1:3080
+routePrefix: /remote-task
+logLevel: info
+# dataDir: ~/.local/share/remote-task
+
+# Listening beyond loopback needs one of these two.
+# authTokenEnv: REMOTE_TASK_TOKEN
+# authTokenFile: token.txt
+
+defaultProvider: deepseek
+defaultModel: deepseek-flash
+# defaultCwd: ~/projects
+# skillDirs: [skills]
+autoDistillOnIdle: true
+
+maxBodyBytes: 1048576
+maxRunningSessions: 2048
+maxInbox: 256
+maxConnections: 16384
+
+retry:
+  attempts: 5
+  baseDelay: 500ms
+  maxDelay: 30s
+
+modelTimeouts:
+  idle: 2m
+  total: 30m
+
+# deepseek, openai, openrouter and ollama are built in. See docs/providers.md.
+providers:
+  local:
+    baseUrl: http://127.0.0.1:8080/v1
+    # apiKeyEnv: LOCAL_KEY
+    models:
+      - id: qwen
+        contextWindow: 32768
+        price: {input: 0, cachedInput: 0, output: 0}
