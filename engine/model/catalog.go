@@ -46,7 +46,7 @@ func NewCatalog(config Config) (*Catalog, error) {
 	c := &Catalog{
 		endpoints:       map[string]*endpoint{},
 		defaultProvider: cmp.Or(config.DefaultProvider, "deepseek"),
-		idle:            cmp.Or(config.IdleTimeout, 5*time.Minute),
+		idle:            cmp.Or(config.IdleTimeout, 2*time.Minute),
 		total:           cmp.Or(config.TotalTimeout, 30*time.Minute),
 		getenv:          config.Getenv,
 		transport:       newTransport(),

@@ -27,7 +27,7 @@ type Config struct {
 	DefaultProvider string
 	// DefaultModel belongs to DefaultProvider. Empty means its first listed model.
 	DefaultModel string
-	// IdleTimeout bounds a provider's silence, and TotalTimeout a whole request. Zero means 5 and 30 minutes.
+	// IdleTimeout bounds a provider's silence, and TotalTimeout a whole request. Zero means 2 and 30 minutes.
 	IdleTimeout  time.Duration
 	TotalTimeout time.Duration
 	// Getenv reads key variables, on every request. Nil means os.Getenv.

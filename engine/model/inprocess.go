@@ -23,7 +23,8 @@ func (t inProcess) RoundTrip(request *http.Request) (*http.Response, error) {
 			if cause := recover(); cause != nil {
 				writer.CloseWithError(fmt.Errorf("the handler panicked: %v", cause))
 			}
-			_ = writer.Close()
+			// A handler that returns because it was cancelled has not ended its reply.
+			writer.CloseWithError(ctx.Err())
 		}()
 		t.handler.ServeHTTP(w, request.WithContext(ctx))
 	})

@@ -106,8 +106,8 @@ func TestTimeOuts(t *testing.T) {
 		first, everyMinute, want string
 		after                    time.Duration
 	}{
-		"no header":     {"", "", "sent nothing for 5m", 5 * time.Minute},
-		"stall":         {hi, "", "sent nothing for 5m", 5 * time.Minute},
+		"no header":     {"", "", "sent nothing for 2m", 2 * time.Minute},
+		"stall":         {hi, "", "sent nothing for 2m", 2 * time.Minute},
 		"only comments": {"", ": wait\n\n", "did not finish within 30m", 30 * time.Minute},
 		"no usage":      {hi + `data: {"choices":[{"finish_reason":"stop"}]}` + "\n", "", "", usageGrace},
 		"left open":     {hi + stop, "", "", drainGrace},
