@@ -41,7 +41,7 @@ func (*SessionConfigured) Type() Type { return "session/configured" }
 
 // SessionPaused holds the session. Whatever was open is closed by the events before it, in the same commit.
 type SessionPaused struct {
-	Reason string `json:"reason,omitempty"`
+	Reason StopReason `json:"reason"`
 }
 
 func (*SessionPaused) Type() Type { return "session/paused" }

@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	maxTitle     = 200
+	derivedTitle = 60
+	maxSkills    = 100
+)
+
+// CreateRequest asks for a new session, with its first prompt.
+type CreateRequest struct {
+	Prompt    string        `json:"prompt"`
+	Model     *events.Model `json:"model,omitempty"`
+	Skills    []string      `json:"skills,omitempty"`
+	Workspace string        `json:"workspace,omitempty"`
+	Title     string        `json:"title,omitempty"`
+}
+
+// Created names a new session and its first prompt.
+type Created struct {
+	SessionID string `json:"sessionId"`
+	MessageID string `json:"messageId,omitempty"`
+}
+
+// Create starts a session. It returns once the prompt is on disk.
+func (e *Engine) Create(ctx context.Context, req CreateRequest) (Created, error) {
+	id := NewID()
+	return Once(ctx, e, id, func(tx *Tx) (Created, error) {
+		if err := checkPrompt(req.Prompt); err != nil {
+			return Created{}, err
+		}
+		settings, err := tx.newSettings(&req)
+		if err != nil {
+			return Created{}, err
+		}
+		s := tx.Create(id, &events.SessionCreated{Settings: settings})
+		prompt := &events.InboxQueued{MessageID: NewID(), Content: req.Prompt}
+		tx.Emit(id, prompt)
+		return Created{SessionID: id, MessageID: prompt.MessageID}, tx.begin(s)
+	})
+}
+
+// NewID returns an id that sorts after every earlier one.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// Create begins a session's stream, and renders its system prompt and tools.
+func (tx *Tx) Create(id string, created *events.SessionCreated) *Session {
+	tx.render(&created.Settings, tx.now)
+	s := tx.track(id, events.Head{}, new(Session)).session
+	tx.Emit(id, created)
+	return s
+}
+
+func (tx *Tx) newSettings(req *CreateRequest) (settings events.Settings, err error) {
+	settings = events.Settings{Title: strings.TrimSpace(req.Title), Cwd: tx.engine.options.DefaultCwd, Skills: distinct(req.Skills)}
+	if err := checkTitle(settings.Title); err != nil {
+		return settings, err
+	}
+	if settings.Title == "" {
+		line, _, _ := strings.Cut(strings.TrimSpace(req.Prompt), "\n")
+		settings.Title = strings.TrimSpace(projections.Cut(line, derivedTitle))
+	}
+	if settings.Model, err = tx.chooseModel(req.Model, events.Model{}); err != nil {
+		return settings, err
+	}
+	var workspace *projections.Workspace
+	if req.Workspace != "" {
+		workspace, err = tx.namedWorkspace(req.Workspace)
+	} else {
+		workspace, err = tx.Store().Workspace(WorkspaceID(settings.Cwd))
+	}
+	if err != nil {
+		return settings, err
+	}
+	if workspace != nil {
+		settings.Workspace, settings.Cwd = workspace.ID, workspace.Path
+		if _, err := directory(workspace.Path); err != nil {
+			return settings, err
+		}
+	}
+	return settings, tx.check(&settings)
+}
+
+// chooseModel returns the model that a client asked for, or current, provided that it can be called.
+// A choice that names no provider stays with the current one.
+func (tx *Tx) chooseModel(asked *events.Model, current events.Model) (events.Model, error) {
+	choice := current
+	if asked != nil {
+		if choice = *asked; choice.Provider == "" {
+			choice.Provider = current.Provider
+		}
+		if choice.Provider == current.Provider {
+			orDefault(&choice.Model, current.Model)
+		}
+	}
+	route, err := tx.engine.options.Models.Resolve(choice)
+	if err != nil {
+		return choice, err
+	}
+	return route.Choice, nil
+}
+
+func (tx *Tx) check(settings *events.Settings) error {
+	if len(settings.Skills) > maxSkills {
+		return badRequest("a session can have %d skills at most", maxSkills)
+	}
+	for _, plugin := range tx.engine.plugins {
+		if plugin.Check != nil {
+			if err := plugin.Check(settings); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func checkPrompt(prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return Refuse(Invalid, "blank-prompt", "prompt is missing or blank")
+	}
+	return nil
+}
+
+func checkTitle(title string) error {
+	if utf8.RuneCountInString(title) > maxTitle {
+		return badRequest("title is longer than %d characters", maxTitle)
+	}
+	return nil
+}
+
+// distinct returns names without repeats, in the order given.
+func distinct(names []string) []string {
+	seen := make(map[string]bool, len(names))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}

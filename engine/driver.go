@@ -1,0 +1,185 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	maxCrashes     = 3
+	unwritableWait = 500 * time.Millisecond
+)
+
+// plan is where advance left a session: with work to do, or waiting, perhaps until wakeAt.
+type plan struct {
+	work   *work
+	wakeAt int64
+}
+
+// drive is a running session's goroutine. It does a piece of work, then commits the outcome together with
+// the events that announce the next piece.
+func (e *Engine) drive(r *run, w *work) {
+	for {
+		record := func(*Tx, *Session) {}
+		if w != nil {
+			record = e.perform(w)
+		}
+		next, seq := e.proceed(r, record)
+		if w = next.work; w == nil && e.retire(r, seq, next.wakeAt) {
+			return
+		}
+	}
+}
+
+// perform does w, and returns the function that logs its outcome.
+func (e *Engine) perform(w *work) func(*Tx, *Session) {
+	var record func(*Tx, *Session)
+	if err := e.contain(func() error { record = w.perform(w.ctx); return nil }); err != nil {
+		record = func(tx *Tx, s *Session) { tx.failTurn(s, events.Failure, err.Error()) }
+	}
+	seq := w.seq
+	return func(tx *Tx, s *Session) {
+		if s.InFlight(seq) {
+			record(tx, s)
+		}
+	}
+}
+
+// proceed commits an outcome and what follows from it. While the log can't be written it keeps the outcome
+// and tries again. Any other error fails the session, so that it is never running with nobody working on it.
+func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int64) {
+	failing := false
+	for {
+		err := e.contain(func() error {
+			return e.updateSession(context.WithoutCancel(e.stopping), r.id, func(tx *Tx, s *Session) (err error) {
+				tx.ctx = e.stopping
+				record(tx, s)
+				next, err = tx.advance(s)
+				seq = s.Seq
+				e.assign(r, next.work)
+				return err
+			})
+		})
+		if err == nil {
+			return next, seq
+		}
+		e.assign(r, nil)
+		if e.stopping.Err() != nil {
+			return plan{}, events.End
+		}
+		e.options.Logger.Error("a session can't go on", "session", r.id, "error", err)
+		switch {
+		case errors.Is(err, events.ErrUnwritable):
+			select {
+			case <-time.After(unwritableWait):
+			case <-e.stopping.Done():
+			}
+		case failing:
+			return plan{}, events.End
+		default:
+			failing, record = true, func(tx *Tx, s *Session) { tx.failTurn(s, events.Failure, err.Error()) }
+		}
+	}
+}
+
+// contain turns a panic into an error: one bad session must not stop the rest.
+func (e *Engine) contain(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			e.options.Logger.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("internal error: %v", cause)
+		}
+	}()
+	return do()
+}
+
+// advance does what the session needs, for as long as that takes only events.
+func (tx *Tx) advance(s *Session) (next plan, err error) {
+	for next == (plan{}) && err == nil && tx.err == nil {
+		action := core.Next(s)
+		if tx.engine.stopping.Err() != nil {
+			tx.windDown(s, action)
+			break
+		}
+		switch a := action.(type) {
+		case nil:
+			return plan{}, nil
+		case core.Recover:
+			tx.interrupt(s, events.Crash)
+		case core.StartTurn:
+			err = tx.startTurn(s, a.Prompt)
+		case core.Claim:
+			err = tx.claim(s, a.Prompt)
+		case core.RunTools:
+			next, err = tx.runTools(s, a.Calls)
+		case core.CallModel:
+			next, err = tx.callModel(s, a)
+		case core.EndTurn:
+			tx.endTurn(s, a.Reason)
+		}
+	}
+	return next, err
+}
+
+// windDown is advance during a shutdown: it begins nothing.
+func (tx *Tx) windDown(s *Session, action core.Action) {
+	switch a := action.(type) {
+	case core.Recover:
+		tx.interrupt(s, events.Shutdown)
+	case core.EndTurn:
+		tx.endTurn(s, a.Reason)
+	}
+}
+
+// begin adds the session's first steps to a command's commit, if it can have a place at once.
+// That saves the turn a sync. Otherwise the commit wakes it.
+func (tx *Tx) begin(s *Session) error {
+	if tx.patient || core.Next(s) == nil {
+		return nil
+	}
+	if tx.started = tx.engine.reserve(s.ID); tx.started == nil {
+		return nil
+	}
+	next, err := tx.advance(s)
+	if err != nil {
+		return ErrSlow // the command is sound, so it commits alone and the driver meets the error
+	}
+	tx.engine.assign(tx.started, next.work)
+	return nil
+}
+
+// interrupt logs that the work in flight has lost its process.
+func (tx *Tx) interrupt(s *Session, cause events.Cause) {
+	for _, call := range s.OpenCalls() {
+		if call.StartSeq != 0 && !call.ReadOnly {
+			tx.standIn(s, call, events.Unknown)
+		}
+	}
+	tx.Emit(s.ID, &events.SessionInterrupted{Cause: cause})
+	if s.Crashes >= maxCrashes {
+		tx.failTurn(s, events.Interrupted, fmt.Sprintf("the server crashed %d times in a row while it worked on this turn", s.Crashes))
+	}
+}
+
+// failTurn ends the turn, and the session waits for its next prompt.
+func (tx *Tx) failTurn(s *Session, reason events.StopReason, message string) {
+	if s.Phase() != projections.Running {
+		return
+	}
+	if !s.TurnOpen {
+		// The fault lay in starting the turn. Its prompt is claimed all the same, or it would fail every later one too.
+		tx.Emit(s.ID, &events.TurnStart{Turn: s.Turn + 1, Resumed: s.Unfinished})
+		if len(s.Claimed) == 0 && len(s.Inbox) > 0 {
+			tx.Emit(s.ID, &events.InboxClaimed{MessageID: s.Inbox[0].MessageID})
+		}
+	}
+	tx.closeWork(s)
+	tx.Emit(s.ID, &events.TurnEnd{Turn: s.Turn, StopReason: reason, Error: message})
+}

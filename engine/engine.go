@@ -1,0 +1,125 @@
+// Package engine runs sessions. Commands check a request against a session's state and append events;
+// a driver per running session does the I/O that the pure core asks for.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// Session is a session's state: the fold of its log.
+type Session = core.State
+
+// Options sets up an Engine. A limit that is zero gets its default.
+type Options struct {
+	Store      *projections.Store
+	Models     *model.Catalog
+	Logger     *slog.Logger
+	DefaultCwd string
+
+	MaxRunningSessions int
+	MaxInbox           int
+	Retry              Retry
+	// Now is the clock that stamps events.
+	Now func() time.Time
+}
+
+// Retry bounds the attempts at one step.
+type Retry struct {
+	// Attempts is how many follow the first.
+	Attempts            int
+	BaseDelay, MaxDelay time.Duration
+}
+
+// Plugin is a feature that the core knows nothing about. Every field is optional. A function that gets a Tx
+// may be called again if the commit meets a conflict, so it must change nothing except through the Tx.
+type Plugin struct {
+	// Tools returns the tools to offer a session, in a stable order.
+	Tools func(*events.Settings) []*Tool
+	// Check refuses settings that a client asked for.
+	Check func(*events.Settings) error
+	// Context returns what the model should be told before prompt. Prompt is nil when there is none to
+	// follow, as on a restore.
+	Context func(tx *Tx, s *Session, prompt *events.InboxQueued) ([]events.ContextInjected, error)
+	// Observe sees each event of a session once it is folded, and may add events to the same commit.
+	Observe func(tx *Tx, s *Session, e *events.Event) error
+	// Committed hears of events that are on disk. It must not block.
+	Committed func(appended []events.Event)
+}
+
+// Engine runs the sessions of one store.
+type Engine struct {
+	options Options
+	store   *projections.Store
+	plugins []Plugin
+
+	states cache
+	blobs  blobCache
+	locks  locks
+
+	// stopping is cancelled by Close, and with it all work in flight.
+	stopping context.Context
+	stop     context.CancelFunc
+	drivers  sync.WaitGroup
+
+	mu       sync.Mutex
+	runs     map[string]*run
+	queue    []string // sessions that wait for a place
+	enqueued map[string]bool
+}
+
+// New returns an engine that does nothing by itself until Start.
+func New(options Options) *Engine {
+	orDefault(&options.MaxRunningSessions, 2048)
+	orDefault(&options.MaxInbox, 256)
+	orDefault(&options.Retry, Retry{Attempts: 5, BaseDelay: 500 * time.Millisecond, MaxDelay: 30 * time.Second})
+	orDefault(&options.Logger, slog.New(slog.DiscardHandler))
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	e := &Engine{options: options, store: options.Store, runs: map[string]*run{}, enqueued: map[string]bool{}}
+	e.stopping, e.stop = context.WithCancel(context.Background())
+	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext})
+	return e
+}
+
+func orDefault[T comparable](value *T, fallback T) {
+	var zero T
+	if *value == zero {
+		*value = fallback
+	}
+}
+
+// Use adds plugins. Call it before Start and before any command.
+func (e *Engine) Use(plugins ...Plugin) { e.plugins = append(e.plugins, plugins...) }
+
+// Store returns the store, for reading.
+func (e *Engine) Store() *projections.Store { return e.store }
+
+// Models returns the models that sessions may use.
+func (e *Engine) Models() *model.Catalog { return e.options.Models }
+
+// Start sets going every session that has work left from an earlier process.
+func (e *Engine) Start() error {
+	ids, err := e.store.Unfinished()
+	for _, id := range ids {
+		e.wake(id)
+	}
+	return err
+}
+
+// Close cancels the work in flight, logs that a shutdown interrupted it, and waits for the drivers.
+// Commands still commit afterwards, and the next Start takes their work up.
+func (e *Engine) Close() {
+	e.mu.Lock()
+	e.stop()
+	e.mu.Unlock()
+	e.drivers.Wait()
+}

@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
+)
+
+// Kind says whose fault an Error is.
+type Kind int
+
+// The kinds of Error.
+const (
+	Invalid Kind = iota + 1
+	NotFound
+	Conflict
+	Unavailable
+)
+
+// Error is a refusal that a client can act on. Code is stable, and Message names the cause.
+type Error struct {
+	Kind    Kind
+	Code    string
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Refuse returns an Error.
+func Refuse(kind Kind, code, format string, args ...any) error {
+	return &Error{Kind: kind, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// AsError returns err as a refusal, or nil if it is a fault of the server's own.
+func AsError(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	if choice, ok := errors.AsType[*model.ChoiceError](err); ok {
+		return &Error{Invalid, choice.Code, choice.Message}
+	}
+	if missing, ok := errors.AsType[*model.UnavailableError](err); ok {
+		return &Error{Unavailable, "provider-unavailable", missing.Message}
+	}
+	if errors.Is(err, events.ErrUnwritable) {
+		return &Error{Unavailable, "log-unwritable", err.Error()}
+	}
+	return nil
+}
+
+func badRequest(format string, args ...any) error {
+	return Refuse(Invalid, "bad-request", format, args...)
+}
+
+func noSession(id string) error {
+	return Refuse(NotFound, "session-not-found", "there is no session %.80q", id)
+}

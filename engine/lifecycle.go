@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// command changes one session, and returns its status as of that commit.
+func (e *Engine) command(ctx context.Context, id string, decide func(*Tx, *Session) error) (status projections.Status, err error) {
+	err = e.updateSession(ctx, id, func(tx *Tx, s *Session) error {
+		err := decide(tx, s)
+		status = s.Status()
+		return err
+	})
+	return status, err
+}
+
+// Pause aborts the work in flight, and holds the session until it is resumed or prompted.
+func (e *Engine) Pause(ctx context.Context, id string) (projections.Status, error) {
+	return e.command(ctx, id, func(tx *Tx, s *Session) error {
+		if s.Stopped {
+			return stopped()
+		}
+		tx.Pause(s, events.Cancelled)
+		return nil
+	})
+}
+
+// Pause holds a session, unless it is paused or stopped already.
+func (tx *Tx) Pause(s *Session, reason events.StopReason) {
+	if !s.Paused && !s.Stopped {
+		tx.cancelTurn(s, reason, true)
+		tx.Emit(s.ID, &events.SessionPaused{Reason: reason})
+	}
+}
+
+// ResumeRequest holds what may change when a session is resumed.
+type ResumeRequest struct{}
+
+// Resume carries a paused session's interrupted work on in a new turn, and then its inbox.
+func (e *Engine) Resume(ctx context.Context, id string, _ ResumeRequest) (projections.Status, error) {
+	return e.command(ctx, id, func(tx *Tx, s *Session) error {
+		if !s.Paused {
+			return Refuse(Conflict, "not-paused", "the session is %s, and only a paused one can be resumed", s.Phase())
+		}
+		tx.Emit(id, &events.SessionResumed{CarryOn: true})
+		return tx.begin(s)
+	})
+}
+
+// Stop cancels a session's work, discards its inbox and frees it.
+func (e *Engine) Stop(ctx context.Context, id string) error {
+	return e.updateSession(ctx, id, func(tx *Tx, s *Session) error {
+		tx.Stop(s)
+		return nil
+	})
+}
+
+// Stop stops a session, unless it is stopped already.
+func (tx *Tx) Stop(s *Session) {
+	if s.Stopped {
+		return
+	}
+	tx.cancelTurn(s, events.Cancelled, false)
+	for _, prompt := range s.Inbox {
+		tx.Emit(s.ID, &events.InboxDiscarded{MessageID: prompt.MessageID})
+	}
+	tx.Emit(s.ID, &events.SessionStopped{})
+}
+
+// RestoreRequest holds what may change when a session is restored. Skills that are not nil replace the session's.
+type RestoreRequest struct {
+	Model     *events.Model `json:"model,omitempty"`
+	Skills    []string      `json:"skills,omitzero"`
+	Workspace string        `json:"workspace,omitempty"`
+}
+
+// Restore replays a stopped session into an idle one. On a live session it does nothing, unless it asks for changes.
+func (e *Engine) Restore(ctx context.Context, id string, req RestoreRequest) (projections.Status, error) {
+	return e.command(ctx, id, func(tx *Tx, s *Session) error {
+		settings, err := tx.amend(s.Settings, &req)
+		switch {
+		case err != nil:
+			return err
+		case s.Stopped:
+			tx.Emit(id, &events.SessionRestored{Settings: settings})
+			return tx.inform(s, nil)
+		case settings.Workspace != s.Workspace || !reflect.DeepEqual(settings.Model, s.Model) || !sameSet(settings.Skills, s.Skills):
+			return Refuse(Conflict, "session-live", "the session is %s: stop it before you restore it with changes", s.Phase())
+		}
+		return nil
+	})
+}
+
+// amend returns settings with the changes that req asks for. What stays is not checked again, so a skill
+// or a key that has gone missing doesn't lock anyone out of a session.
+func (tx *Tx) amend(settings events.Settings, req *RestoreRequest) (_ events.Settings, err error) {
+	if req.Model != nil {
+		if settings.Model, err = tx.chooseModel(req.Model, settings.Model); err != nil {
+			return settings, err
+		}
+	}
+	if req.Workspace != "" {
+		workspace, err := tx.namedWorkspace(req.Workspace)
+		if err != nil {
+			return settings, err
+		}
+		settings.Workspace = workspace.ID
+	}
+	if req.Skills != nil {
+		settings.Skills = distinct(req.Skills)
+		return settings, tx.check(&settings)
+	}
+	return settings, nil
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}

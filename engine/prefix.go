@@ -1,0 +1,138 @@
+package engine
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+//go:embed system.md
+var systemPrompt string
+
+const cachedBlobs = 512
+
+// render fills in the blobs that every request of a session begins with. They are logged as rendered,
+// so a later configuration or release changes nothing for a session that exists.
+func (tx *Tx) render(settings *events.Settings, began time.Time) {
+	settings.SystemBlob = tx.addBlob(fmt.Appendf(nil, "%s\nWorking directory: %s\nDate at the start of this session (UTC): %s", systemPrompt, settings.Cwd, day(began)))
+	settings.ToolsBlob = ""
+	tools, separator := make([]byte, 0, 8192), byte('[')
+	for _, tool := range tx.engine.tools(settings) {
+		tools, separator = append(append(tools, separator), tool.prepared().rendered...), ','
+	}
+	if len(tools) > 0 {
+		settings.ToolsBlob = tx.addBlob(append(tools, ']'))
+	}
+}
+
+func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
+
+// dateContext tells of a new day in a new message, which leaves the prefix as it was.
+func dateContext(tx *Tx, s *Session, prompt *events.InboxQueued) ([]events.ContextInjected, error) {
+	known, told := s.LastTold("date")
+	if !told {
+		known = []string{day(time.UnixMilli(s.Began))}
+	}
+	today := day(tx.now)
+	if prompt == nil || slices.Contains(known, today) {
+		return nil, nil
+	}
+	return []events.ContextInjected{{Kind: "date", Content: "The date is now " + today + " (UTC).", Refs: []string{today}}}, nil
+}
+
+// tools returns what the plugins have for a session today.
+func (e *Engine) tools(settings *events.Settings) (all []*Tool) {
+	for _, plugin := range e.plugins {
+		if plugin.Tools != nil {
+			all = append(all, plugin.Tools(settings)...)
+		}
+	}
+	return all
+}
+
+// offeredTools returns the tools that the session was offered and that still exist.
+func (tx *Tx) offeredTools(s *Session) ([]*Tool, error) {
+	if s.ToolsBlob == "" {
+		return nil, nil
+	}
+	b, err := tx.loadBlob(s.ToolsBlob)
+	if err != nil {
+		return nil, err
+	}
+	names := b.toolNames()
+	return slices.DeleteFunc(tx.engine.tools(&s.Settings), func(t *Tool) bool { return !slices.Contains(names, t.Name) }), nil
+}
+
+type blob struct {
+	content   string
+	toolNames func() []string
+}
+
+func newBlob(content string) *blob {
+	return &blob{content, sync.OnceValue(func() (names []string) {
+		var offers []toolSchema
+		_ = json.Unmarshal([]byte(content), &offers) // asked only of what render made
+		for _, offer := range offers {
+			names = append(names, offer.Function.Name)
+		}
+		return names
+	})}
+}
+
+// blobCache holds only blobs that are on disk.
+type blobCache struct {
+	mu     sync.RWMutex
+	byHash map[string]*blob
+}
+
+func (c *blobCache) get(hash string) *blob {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byHash[hash]
+}
+
+func (c *blobCache) put(hash, content string) *blob {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.byHash == nil || len(c.byHash) >= cachedBlobs {
+		c.byHash = map[string]*blob{}
+	}
+	c.byHash[hash] = newBlob(content)
+	return c.byHash[hash]
+}
+
+func (tx *Tx) addBlob(content []byte) (hash string) {
+	if hash = events.Digest(content); tx.engine.blobs.get(hash) == nil {
+		tx.blobs = append(tx.blobs, string(content))
+	}
+	return hash
+}
+
+func (tx *Tx) loadBlob(hash string) (*blob, error) {
+	if cached := tx.engine.blobs.get(hash); cached != nil {
+		return cached, nil
+	}
+	for _, content := range tx.blobs {
+		if events.Digest([]byte(content)) == hash {
+			return newBlob(content), nil
+		}
+	}
+	content, err := tx.engine.store.Blob(hash)
+	if err != nil {
+		return nil, err
+	}
+	return tx.engine.blobs.put(hash, content), nil
+}
+
+func (tx *Tx) blob(hash string) (string, error) {
+	b, err := tx.loadBlob(hash)
+	if err != nil {
+		return "", err
+	}
+	return b.content, nil
+}

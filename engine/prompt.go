@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// PromptRequest is a later prompt to a session.
+type PromptRequest struct {
+	Prompt string        `json:"prompt"`
+	Skills []string      `json:"skills,omitempty"`
+	Model  *events.Model `json:"model,omitempty"`
+	Mode   events.Mode   `json:"mode,omitempty"`
+}
+
+// Accepted says that a prompt is on disk.
+type Accepted struct {
+	Accepted  bool   `json:"accepted"`
+	MessageID string `json:"messageId"`
+}
+
+// Prompt puts a prompt in a session's inbox, and sets the session going.
+func (e *Engine) Prompt(ctx context.Context, id string, req PromptRequest) (Accepted, error) {
+	return Once(ctx, e, id, func(tx *Tx) (Accepted, error) {
+		s, err := tx.Session(id)
+		if err != nil {
+			return Accepted{}, err
+		}
+		prompt, err := tx.acceptPrompt(s, &req)
+		if err != nil {
+			return Accepted{}, err
+		}
+		if s.Paused {
+			tx.Emit(id, &events.SessionResumed{})
+		}
+		if prompt.Mode == events.Interrupt {
+			tx.cancelTurn(s, events.Cancelled, false)
+		}
+		tx.Emit(id, prompt)
+		return Accepted{Accepted: true, MessageID: prompt.MessageID}, tx.begin(s)
+	})
+}
+
+func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued, error) {
+	if err := checkPrompt(req.Prompt); err != nil {
+		return nil, err
+	}
+	prompt := &events.InboxQueued{MessageID: NewID(), Content: req.Prompt, Skills: distinct(req.Skills)}
+	switch req.Mode {
+	case "", events.Queue:
+	case events.Steer, events.Interrupt:
+		if s.TurnOpen {
+			prompt.Mode = req.Mode
+		}
+	default:
+		return nil, badRequest("mode is %.40q, and must be queue, steer or interrupt", req.Mode)
+	}
+	choice, err := tx.chooseModel(req.Model, s.Model)
+	if err != nil && !s.Stopped {
+		return nil, err
+	}
+	if req.Model != nil {
+		prompt.Model = &choice
+	}
+	if len(prompt.Skills) > 0 {
+		asked := s.Settings
+		asked.Skills = prompt.Skills
+		if err := tx.check(&asked); err != nil {
+			return nil, err
+		}
+	}
+	switch limit := tx.engine.options.MaxInbox; {
+	case s.Stopped:
+		return nil, stopped()
+	case s.Phase() == projections.Running && req.Mode == "":
+		return nil, Refuse(Conflict, "session-busy", "the session is running: wait for it, or send mode queue, steer or interrupt")
+	case len(s.Inbox) >= limit && s.Phase() == projections.Running:
+		return nil, Refuse(Conflict, "inbox-full", "%d prompts are waiting already, which is the limit (maxInbox)", limit)
+	}
+	return prompt, nil
+}
+
+func stopped() error {
+	return Refuse(Conflict, "session-stopped", "the session is stopped: restore it first")
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/engine/internal/request"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
+)
+
+// maxRetryAfter keeps a provider from parking a session for hours.
+const maxRetryAfter = 10 * time.Minute
+
+// callModel announces one attempt at a step.
+func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
+	if a.NotBefore > tx.now.UnixMilli() {
+		return plan{wakeAt: a.NotBefore}, nil
+	}
+	route, err := tx.engine.options.Models.Resolve(s.TurnModel())
+	if err != nil {
+		tx.failTurn(s, events.Failure, err.Error())
+		return plan{}, nil //nolint:nilerr // the error is the turn's outcome
+	}
+	step := &events.StepStart{Turn: s.Turn, Step: a.Step, Attempt: a.Attempt, Wire: route.Wire}
+	step.Encoder = request.Version
+	body, err := core.Request(s, step, tx.blob)
+	if err != nil {
+		return plan{}, err
+	}
+	step.SHA256 = events.Digest(body)
+	tx.Emit(s.ID, step)
+
+	live := &Live{StepSeq: s.Seq, Attempt: a.Attempt}
+	return plan{work: &work{seq: s.Seq, live: live, perform: func(ctx context.Context) func(*Tx, *Session) {
+		sent := body
+		body = nil // a slow stream must not keep its request in memory
+		reply, err := route.Stream(ctx, sent, live.add)
+		cancelled := ctx.Err() != nil
+		return func(tx *Tx, s *Session) {
+			if err == nil {
+				tx.Emit(s.ID, withSoundCalls(s, *reply))
+			} else if !cancelled {
+				tx.stepFailed(s, err)
+			}
+		}
+	}}}, nil
+}
+
+var toolName = regexp.MustCompile(`^[\w-]{1,128}$`)
+
+// withSoundCalls gives each call an id of its own and a name that a provider will take back.
+// Some providers send no ids, or the same ones in every turn.
+func withSoundCalls(s *Session, reply events.AssistantMessage) *events.AssistantMessage {
+	reply.Calls = slices.Clone(reply.Calls)
+	for i := range reply.Calls {
+		call := &reply.Calls[i]
+		taken := func() bool {
+			return s.UsedCallID(call.ID) || slices.ContainsFunc(reply.Calls[:i], func(other events.Call) bool { return other.ID == call.ID })
+		}
+		for n := i; call.ID == "" || taken(); n += len(reply.Calls) {
+			call.ID = fmt.Sprintf("call_%d_%d", s.Seq+1, n)
+		}
+		if !toolName.MatchString(call.Name) {
+			call.Name = "invalid_tool_name"
+		}
+	}
+	return &reply
+}
+
+func (tx *Tx) stepFailed(s *Session, err error) {
+	failed := &events.StepFailed{Error: err.Error()}
+	retry := tx.engine.options.Retry
+	if cause, ok := errors.AsType[*model.Error](err); ok {
+		failed.Status = cause.Status
+		if cause.Retryable && s.Failures < retry.Attempts {
+			failed.RetryAt = tx.now.Add(max(retry.delay(s.Failures), min(cause.RetryAfter, maxRetryAfter))).UnixMilli()
+		}
+	}
+	tx.Emit(s.ID, failed)
+	if failed.RetryAt == 0 {
+		tx.failTurn(s, events.Failure, failed.Error)
+	}
+}
+
+// delay doubles with each failure. The jitter keeps sessions that failed together from returning together.
+func (r Retry) delay(failures int) time.Duration {
+	delay := min(float64(r.BaseDelay)*float64(int64(1)<<min(failures, 30)), float64(r.MaxDelay))
+	return time.Duration(delay * (0.75 + rand.Float64()/4))
+}

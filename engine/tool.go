@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// Tool is something that a model can call. It has either Run or Commit, and must not change once it is offered.
+type Tool struct {
+	Name        string
+	Description string
+	// Schema is the JSON Schema of the arguments. Calls are checked against it first.
+	Schema json.RawMessage
+
+	// Run does I/O, after tool/call is on disk. An error becomes an error result for the model.
+	Run func(ctx context.Context, call Call) (Result, error)
+	// ReadOnly lets Run go in parallel with its like, and again after a crash.
+	ReadOnly bool
+	// Commit is for a tool whose only effect is events, which commit with its result. An error from it
+	// is the server's own, and fails the turn.
+	Commit func(tx *Tx, call Call) (Result, error)
+
+	prepare   sync.Once
+	rendered  []byte
+	validator *jsonschema.Resolved
+}
+
+// Call is one use of a tool.
+type Call struct {
+	ID string
+	// Session is the caller. Run must not change it.
+	Session *Session
+	// Arguments is a JSON object that satisfies the tool's schema.
+	Arguments json.RawMessage
+}
+
+// Result is what the model is told.
+type Result struct {
+	Content string
+	IsError bool
+}
+
+// Typed adapts a Run or Commit function that takes its arguments as a struct.
+func Typed[First, Arguments any](do func(First, Call, Arguments) (Result, error)) func(First, Call) (Result, error) {
+	return func(first First, call Call) (Result, error) {
+		var arguments Arguments
+		if err := json.Unmarshal(call.Arguments, &arguments); err != nil {
+			return Result{Content: "Bad arguments: " + err.Error(), IsError: true}, nil //nolint:nilerr // the model's mistake
+		}
+		return do(first, call, arguments)
+	}
+}
+
+type toolSchema struct {
+	Type     string `json:"type"`
+	Function struct {
+		Name        string          `json:"name"`
+		Description string          `json:"description"`
+		Parameters  json.RawMessage `json:"parameters"`
+	} `json:"function"`
+}
+
+func (t *Tool) prepared() *Tool {
+	t.prepare.Do(func() {
+		offer := toolSchema{Type: "function"}
+		offer.Function.Name, offer.Function.Description, offer.Function.Parameters = t.Name, strings.TrimSpace(t.Description), t.Schema
+		if !json.Valid(t.Schema) {
+			offer.Function.Parameters = json.RawMessage(`{"type":"object"}`)
+		}
+		t.rendered, _ = events.Marshal(offer)
+		// A schema that we can't check is left to the tool itself.
+		t.validator, _ = compileSchema(t.Schema)
+	})
+	return t
+}
+
+func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	if err := json.Unmarshal(text, &schema); err != nil {
+		return nil, err
+	}
+	return schema.Resolve(nil)
+}
+
+// check returns the arguments to call t with, or what is wrong with them.
+func (t *Tool) check(arguments string) (json.RawMessage, error) {
+	if strings.TrimSpace(arguments) == "" {
+		arguments = "{}"
+	}
+	var object map[string]any
+	if err := json.Unmarshal([]byte(arguments), &object); err != nil || object == nil {
+		return nil, errors.New("they are not a complete JSON object")
+	}
+	validator := t.prepared().validator
+	if validator == nil || validator.Validate(object) == nil {
+		return json.RawMessage(arguments), nil
+	}
+	// Models often send null for an argument that they mean to leave out.
+	maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
+	if err := validator.Validate(object); err != nil {
+		return nil, fmt.Errorf("%.1000s", err.Error())
+	}
+	return events.Marshal(object)
+}

@@ -1,0 +1,82 @@
+package engine
+
+import (
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+func (tx *Tx) startTurn(s *Session, prompt *projections.Prompt) error {
+	tx.Emit(s.ID, &events.TurnStart{Turn: s.Turn + 1, Resumed: prompt == nil})
+	if prompt != nil {
+		return tx.claim(s, prompt)
+	}
+	if !s.OwesReply && len(s.Calls) == 0 {
+		tx.Emit(s.ID, &events.ContextInjected{Kind: "resume", Content: "Your last reply was cut off by a pause. Carry on from where it stopped, without repeating it."})
+	}
+	return nil
+}
+
+func (tx *Tx) claim(s *Session, prompt *projections.Prompt) error {
+	if err := tx.inform(s, prompt.InboxQueued); err != nil {
+		return err
+	}
+	tx.Emit(s.ID, &events.InboxClaimed{MessageID: prompt.MessageID})
+	return nil
+}
+
+// inform logs what the context sources have to say.
+func (tx *Tx) inform(s *Session, prompt *events.InboxQueued) error {
+	for _, plugin := range tx.engine.plugins {
+		if plugin.Context == nil {
+			continue
+		}
+		messages, err := plugin.Context(tx, s, prompt)
+		if err != nil {
+			return err
+		}
+		for i := range messages {
+			tx.Emit(s.ID, &messages[i])
+		}
+	}
+	return nil
+}
+
+func (tx *Tx) endTurn(s *Session, reason events.StopReason) {
+	tx.Emit(s.ID, &events.TurnEnd{Turn: s.Turn, StopReason: reason})
+}
+
+// cancelTurn ends the open turn, if there is one. An unfinished turn can be carried on.
+func (tx *Tx) cancelTurn(s *Session, reason events.StopReason, unfinished bool) {
+	if s.TurnOpen {
+		tx.closeWork(s)
+		tx.Emit(s.ID, &events.TurnEnd{Turn: s.Turn, StopReason: reason, Unfinished: unfinished})
+	}
+}
+
+// closeWork keeps the text that has streamed so far, and gives each open call a result. The work itself
+// is cancelled after the commit, and whatever it still produces is refused.
+func (tx *Tx) closeWork(s *Session) {
+	if live := tx.engine.Live(s.ID); live != nil && live.StepSeq == s.StepSeq {
+		if text, reasoning, _ := live.Read(); text != "" || reasoning != "" {
+			tx.Emit(s.ID, &events.AssistantMessage{Content: text, Reasoning: reasoning, Interrupted: true})
+		}
+	}
+	for _, call := range s.OpenCalls() {
+		if call.StartSeq != 0 {
+			tx.standIn(s, call, events.Aborted)
+		} else {
+			tx.standIn(s, call, events.NotRun)
+		}
+	}
+}
+
+var standIns = map[events.Outcome]string{
+	events.NotRun:  "Not run: the turn was interrupted before this call began.",
+	events.Aborted: "Cancelled while it ran. It may have done part of its work.",
+	events.Unknown: "The outcome is unknown: the server stopped while this call ran, and it was not run again. Check whether it took effect before you repeat it.",
+}
+
+func (tx *Tx) standIn(s *Session, call core.Call, outcome events.Outcome) {
+	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.Name, Content: standIns[outcome], IsError: true, Outcome: outcome})
+}

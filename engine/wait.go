@@ -1,0 +1,58 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/remotetask/remote-task/projections"
+)
+
+// Status returns a session's status. With wait, it first gives a busy session that long to finish.
+func (e *Engine) Status(ctx context.Context, id string, wait time.Duration) (status *projections.Status, err error) {
+	err = e.await(ctx, id, wait, func() (bool, error) {
+		if status, err = e.store.Status(id); err == nil && status == nil {
+			err = noSession(id)
+		}
+		return err != nil || !status.Busy(), err
+	})
+	return status, err
+}
+
+// Fate returns what has become of a prompt. With wait, it first gives the prompt that long to get its outcome.
+func (e *Engine) Fate(ctx context.Context, id, messageID string, wait time.Duration) (fate *projections.Fate, err error) {
+	err = e.await(ctx, id, wait, func() (bool, error) {
+		status, err := e.Status(ctx, id, 0)
+		if err != nil {
+			return true, err
+		}
+		if fate, err = e.store.Fate(id, messageID); err == nil && fate == nil {
+			err = Refuse(NotFound, "prompt-not-found", "the session has no prompt %.80q", messageID)
+		}
+		return err != nil || !status.Busy() || fate.State == projections.PromptDone || fate.State == projections.PromptDiscarded, err
+	})
+	return fate, err
+}
+
+// await calls look now and after each commit to stream, until it is satisfied, the time is up or ctx ends.
+func (e *Engine) await(ctx context.Context, stream string, wait time.Duration, look func() (bool, error)) error {
+	if wait <= 0 {
+		_, err := look()
+		return err
+	}
+	woken, stop := e.store.Watch(stream)
+	defer stop()
+	timeUp := time.NewTimer(wait)
+	defer timeUp.Stop()
+	for {
+		if done, err := look(); done {
+			return err
+		}
+		select {
+		case <-woken:
+		case <-timeUp.C:
+			return nil
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}

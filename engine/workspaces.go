@@ -1,0 +1,143 @@
+package engine
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const workspacesNamed = 20
+
+// WorkspaceRequest registers a directory, or changes the fields given of one that is registered.
+type WorkspaceRequest struct {
+	Path  string  `json:"path"`
+	Title *string `json:"title,omitempty"`
+	Goal  *string `json:"goal,omitempty"`
+}
+
+// WorkspaceID returns the id of the workspace at a resolved path, registered or not.
+func WorkspaceID(path string) string {
+	return events.WorkspacePrefix + events.Digest([]byte(path))[:16]
+}
+
+// directory resolves the path of an existing directory through its symlinks.
+func directory(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		return "", Refuse(Invalid, "bad-path", "path must be an absolute path on the server, and %.200q is not", path)
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", Refuse(Invalid, "bad-path", "path %.200q can't be used: %.300s", path, err.Error())
+	}
+	if info, err := os.Stat(resolved); err != nil || !info.IsDir() {
+		return "", Refuse(Invalid, "bad-path", "path %.200q is not a directory", path)
+	}
+	return resolved, nil
+}
+
+// SaveWorkspace registers or changes a workspace.
+func (e *Engine) SaveWorkspace(ctx context.Context, req WorkspaceRequest) (projections.Workspace, error) {
+	path, err := directory(req.Path)
+	if err != nil {
+		return projections.Workspace{}, err
+	}
+	id := WorkspaceID(path)
+	return Once(ctx, e, id, func(tx *Tx) (projections.Workspace, error) {
+		tx.Guard(id)
+		saved := projections.Workspace{ID: id, Path: path, Title: projections.Cut(filepath.Base(path), maxTitle)}
+		before, err := e.store.Workspace(id)
+		if err != nil {
+			return saved, err
+		}
+		if before != nil {
+			saved = *before
+		}
+		if req.Title != nil {
+			saved.Title = strings.TrimSpace(*req.Title)
+		}
+		if req.Goal != nil {
+			saved.Goal = strings.TrimSpace(*req.Goal)
+		}
+		if before == nil || saved != *before {
+			tx.Emit(id, &events.WorkspaceSaved{Path: path, Title: saved.Title, Goal: saved.Goal})
+		}
+		return saved, checkTitle(saved.Title)
+	})
+}
+
+// DeleteWorkspace removes a workspace's registration and memory. Its files and sessions stay.
+func (e *Engine) DeleteWorkspace(ctx context.Context, id string) error {
+	return e.Update(ctx, id, func(tx *Tx) error {
+		tx.Guard(id)
+		if _, err := e.Workspace(id); err != nil {
+			return err
+		}
+		tx.Emit(id, &events.WorkspaceDeleted{})
+		return nil
+	})
+}
+
+// Workspace returns a registered workspace.
+func (e *Engine) Workspace(id string) (*projections.Workspace, error) {
+	workspace, err := e.store.Workspace(id)
+	if err == nil && workspace == nil {
+		err = Refuse(NotFound, "workspace-not-found", "there is no workspace %.80q", id)
+	}
+	return workspace, err
+}
+
+// namedWorkspace returns the workspace that a request's body names, by id or by path.
+func (tx *Tx) namedWorkspace(name string) (*projections.Workspace, error) {
+	id := name
+	if path, err := directory(name); err == nil {
+		id = WorkspaceID(path)
+	}
+	if workspace, err := tx.Store().Workspace(id); workspace != nil || err != nil {
+		return workspace, err
+	}
+	all, err := tx.Store().Workspaces()
+	if err != nil {
+		return nil, err
+	}
+	var known []string
+	for _, workspace := range all[:min(len(all), workspacesNamed)] {
+		known = append(known, workspace.ID+" ("+workspace.Path+")")
+	}
+	if len(known) == 0 {
+		known = []string{"none; register one with POST /workspaces"}
+	}
+	return nil, Refuse(Invalid, "unknown-workspace", "there is no workspace %.200q. Registered: %s", name, strings.Join(known, ", "))
+}
+
+// goalContext tells of the workspace's goal, and of each change to it.
+func goalContext(tx *Tx, s *Session, _ *events.InboxQueued) ([]events.ContextInjected, error) {
+	var goal string
+	if s.Workspace != "" {
+		workspace, err := tx.Store().Workspace(s.Workspace)
+		if err != nil {
+			return nil, err
+		}
+		if workspace != nil {
+			goal = workspace.Goal
+		}
+	}
+	message := events.ContextInjected{Kind: "goal", Content: "The goal of this workspace:\n" + goal}
+	if goal != "" {
+		message.Refs = []string{events.Digest([]byte(goal))[:16]}
+	}
+	known, told := s.LastTold("goal")
+	switch {
+	case slices.Equal(known, message.Refs):
+		return nil, nil
+	case goal == "":
+		message.Content = "The goal of this workspace was updated: it no longer has one."
+	case told:
+		message.Content = "The goal of this workspace was updated. It is now:\n" + goal
+	}
+	return []events.ContextInjected{message}, nil
+}
