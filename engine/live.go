@@ -17,14 +17,25 @@ type Live struct {
 	grown           chan struct{}
 }
 
-// Live returns the session's attempt in flight, or nil.
-func (e *Engine) Live(id string) *Live {
+// Live returns the attempt that is in flight for a reader who has the session's events up to seq, or nil.
+// After a commit the engine catches up a moment later than a reader may, and settled is false until it has.
+func (e *Engine) Live(id string, seq int64) (live *Live, settled bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r := e.runs[id]; r != nil && r.work != nil {
-		return r.work.live
+	r := e.runs[id]
+	if r == nil || r.work == nil || r.work.live == nil || r.work.seq > seq {
+		return nil, true
 	}
-	return nil
+	if r.work.seq == seq {
+		return r.work.live, true
+	}
+	if r.latest == nil || r.latest.Seq < seq {
+		return nil, false
+	}
+	if r.latest.StepSeq != r.work.seq {
+		return nil, true
+	}
+	return r.work.live, true
 }
 
 // Read returns everything so far, and a channel that is closed when there is more.

@@ -57,7 +57,7 @@ func (tx *Tx) cancelTurn(s *Session, reason events.StopReason, unfinished bool) 
 // closeWork keeps the text that has streamed so far, and gives each open call a result. The work itself
 // is cancelled after the commit, and whatever it still produces is refused.
 func (tx *Tx) closeWork(s *Session) {
-	if live := tx.engine.Live(s.ID); live != nil && live.StepSeq == s.StepSeq {
+	if live, _ := tx.engine.Live(s.ID, s.StepSeq); live != nil && live.StepSeq == s.StepSeq {
 		if text, reasoning, _ := live.Read(); text != "" || reasoning != "" {
 			tx.Emit(s.ID, &events.AssistantMessage{Content: text, Reasoning: reasoning, Interrupted: true})
 		}

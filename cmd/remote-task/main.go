@@ -1,0 +1,49 @@
+// Command remote-task runs LLM agent sessions for remote clients, on an event log in SQLite.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	code := run(ctx, os.Args[1:])
+	stop()
+	os.Exit(code)
+}
+
+// run returns the exit code: 0 for success, 1 for a failure or a finding, 2 for wrong usage.
+func run(ctx context.Context, args []string) int {
+	began := false
+	root := &cobra.Command{
+		Use:           "remote-task",
+		Short:         "Durable LLM agent sessions over REST",
+		Example:       "  remote-task serve --demo",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			began = err == nil
+			return err
+		},
+	}
+	root.AddCommand(serveCommand())
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case began:
+		fmt.Fprintln(os.Stderr, "remote-task:", err)
+		return 1
+	}
+	fmt.Fprintf(os.Stderr, "remote-task: %v\nSee: %s --help\n", err, cmd.CommandPath())
+	return 2
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
+	"github.com/remotetask/remote-task/cmd/remote-task/internal/logging"
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/demo"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/http"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	demoPace = 15 * time.Millisecond
+	// shutdownLimit ends the process even if something hangs. The next start treats that as a crash.
+	shutdownLimit = 4500 * time.Millisecond
+)
+
+func serveCommand() *cobra.Command {
+	var file string
+	var flags config.Flags
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Short:   "Run the server",
+		Example: "  remote-task serve --demo\n  DEEPSEEK_API_KEY=... remote-task serve --data-dir ./data",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := config.Load(file, flags, os.Environ())
+			if err != nil {
+				return err
+			}
+			return serve(cmd.Context(), settings, logging.New(os.Stderr, settings.LogLevel))
+		},
+	}
+	cmd.Flags().StringVar(&file, "config", "", "YAML configuration `file`")
+	cmd.Flags().StringVar(&flags.Listen, "listen", "", "`address` to listen on (default 127.0.0.1:3080)")
+	cmd.Flags().StringVar(&flags.DataDir, "data-dir", "", "`directory` of the database (default: your data folder)")
+	cmd.Flags().BoolVar(&flags.Demo, "demo", false, "answer from an offline script instead of a model")
+	return cmd
+}
+
+func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (err error) {
+	defer context.AfterFunc(ctx, func() {
+		time.AfterFunc(shutdownLimit, func() {
+			logger.Error("the shutdown took too long")
+			os.Exit(1)
+		})
+	})()
+	token, err := settings.Token()
+	if err != nil {
+		return err
+	}
+	models, err := openModels(settings, logger)
+	if err != nil {
+		return err
+	}
+	defer models.Close()
+	store, err := projections.Open(ctx, settings.DataDir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
+	if err != nil {
+		return fmt.Errorf("%w (choose another address with --listen)", err)
+	}
+
+	home, _ := os.UserHomeDir()
+	library := skills.New(settings.SkillDirs, home)
+	e := engine.New(engine.Options{
+		Store: store, Models: models, Logger: logger, DefaultCwd: settings.DefaultCwd,
+		MaxRunningSessions: settings.MaxRunningSessions, MaxInbox: settings.MaxInbox, Retry: engine.Retry(settings.Retry),
+	})
+	e.Use(library.Plugin(e))
+	defer e.Close()
+	if err := e.Start(); err != nil {
+		return err
+	}
+
+	logger.Info("listening", "url", "http://"+listener.Addr().String()+settings.RoutePrefix, "data", settings.DataDir)
+	return http.New(http.Options{
+		Engine: e, Skills: library, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
+		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
+	}).Serve(ctx, listener)
+}
+
+func openModels(settings config.Config, logger *slog.Logger) (*model.Catalog, error) {
+	options := settings.Models()
+	if settings.Demo {
+		options.Demo = demo.Provider{Pace: demoPace}
+		logger.Warn("demo mode: replies come from a script, not from a model")
+	}
+	models, err := model.NewCatalog(options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := models.Resolve(events.Model{}); err != nil {
+		logger.Warn("the default model can't be used", "reason", err)
+	}
+	return models, nil
+}

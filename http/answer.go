@@ -1,0 +1,82 @@
+package http
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+)
+
+// problem is an error as clients get it.
+type problem struct {
+	status  int
+	Message string `json:"error"`
+	Code    string `json:"code"`
+}
+
+func (p *problem) Error() string { return p.Message }
+
+func refuse(status int, code, format string, args ...any) *problem {
+	return &problem{status: status, Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+func badRequest(format string, args ...any) error {
+	return refuse(http.StatusBadRequest, "bad-request", format, args...)
+}
+
+var statusOf = map[engine.Kind]int{
+	engine.Invalid:     http.StatusBadRequest,
+	engine.NotFound:    http.StatusNotFound,
+	engine.Conflict:    http.StatusConflict,
+	engine.Unavailable: http.StatusServiceUnavailable,
+}
+
+// answer sends value as JSON, unless there is an error.
+func answer[Value any](c echo.Context, status int, value Value, err error) error {
+	if err != nil {
+		return err
+	}
+	body, err := events.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return send(c, status, echo.MIMEApplicationJSON, append(body, '\n'))
+}
+
+// send writes a whole body, with a deadline: a client that doesn't read must not hold a connection for ever.
+func send(c echo.Context, status int, contentType string, body []byte) error {
+	_ = http.NewResponseController(c.Response()).SetWriteDeadline(time.Now().Add(writeTimeout))
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body)))
+	return c.Blob(status, contentType, body)
+}
+
+// answerError is the one place where errors become statuses.
+func (s *Server) answerError(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	request := c.Request()
+	p, known := errors.AsType[*problem](err)
+	switch refusal := engine.AsError(err); {
+	case known:
+	case refusal != nil:
+		p = refuse(statusOf[refusal.Kind], refusal.Code, "%s", refusal.Message)
+	case errors.Is(err, echo.ErrNotFound):
+		p = refuse(http.StatusNotFound, "route-not-found", "there is no route %.200q; the API is under %s", request.URL.Path, s.options.Prefix)
+	case errors.Is(err, echo.ErrMethodNotAllowed):
+		p = refuse(http.StatusMethodNotAllowed, "method-not-allowed", "this route takes %s", c.Response().Header().Get(echo.HeaderAllow))
+	case errors.Is(err, context.Canceled):
+		p = refuse(http.StatusServiceUnavailable, "shutting-down", "the server is shutting down")
+	default:
+		s.options.Logger.Error("request failed", "method", request.Method, "route", c.Path(), "error", err)
+		p = refuse(http.StatusInternalServerError, "internal", "the server failed to answer; its log has the cause")
+	}
+	_ = answer(c, p.status, p, nil)
+}

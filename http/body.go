@@ -1,0 +1,122 @@
+package http
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"mime"
+	"net/http"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/remotetask/remote-task/engine"
+)
+
+const maxIdempotencyKey = 255
+
+// bind reads a request's body strictly, which echo's own Bind does not. An empty body is an empty object.
+// The context that it returns carries the request's Idempotency-Key.
+func bind[Body any](s *Server, c echo.Context) (ctx context.Context, body Body, err error) {
+	request := c.Request()
+	raw, err := s.readBody(c)
+	if err == nil && len(raw) > 0 {
+		err = decode(raw, &body)
+	}
+	if err != nil {
+		return nil, body, err
+	}
+	key := request.Header.Get("Idempotency-Key")
+	if key == "" {
+		return request.Context(), body, nil
+	}
+	if len(key) > maxIdempotencyKey {
+		return nil, body, badRequest("Idempotency-Key is longer than %d bytes", maxIdempotencyKey)
+	}
+	// Spacing and the order of members don't make another body.
+	canonical, err := json.Marshal(body)
+	return engine.WithIdempotencyKey(request.Context(), strings.TrimPrefix(request.URL.Path, s.options.Prefix), key, canonical), body, err
+}
+
+// noBody is the body of a POST that takes none.
+type noBody struct{}
+
+func (s *Server) readBody(c echo.Context) ([]byte, error) {
+	request, limit := c.Request(), s.options.MaxBodyBytes
+	if request.ContentLength == 0 {
+		return nil, nil
+	}
+	tooLarge := func() error {
+		c.Response().Header().Set("Connection", "close")
+		return refuse(http.StatusRequestEntityTooLarge, "body-too-large", "the body is larger than %d bytes (maxBodyBytes)", limit)
+	}
+	if request.ContentLength > limit {
+		return nil, tooLarge()
+	}
+	controller := http.NewResponseController(c.Response())
+	_ = controller.SetReadDeadline(time.Now().Add(bodyTimeout))
+	raw, err := io.ReadAll(io.LimitReader(request.Body, limit+1))
+	switch {
+	case err != nil:
+		return nil, badRequest("the body did not arrive whole: %v", err)
+	case int64(len(raw)) > limit:
+		return nil, tooLarge()
+	}
+	_ = controller.SetReadDeadline(time.Time{})
+	if raw = bytes.TrimPrefix(raw, []byte("\uFEFF")); len(bytes.TrimSpace(raw)) == 0 {
+		return nil, nil
+	}
+	given := request.Header.Get(echo.HeaderContentType)
+	if mediaType, _, _ := mime.ParseMediaType(given); mediaType != echo.MIMEApplicationJSON {
+		return nil, refuse(http.StatusUnsupportedMediaType, "unsupported-media-type", "the body must be JSON, sent with Content-Type: application/json, not %.100q", given)
+	}
+	return raw, nil
+}
+
+func decode(raw []byte, into any) error {
+	if !utf8.Valid(raw) {
+		return badRequest("the body is not UTF-8")
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return badRequest("the body is not valid JSON: %v, at byte %d", syntax, syntax.Offset)
+	}
+	mismatch, wrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case wrongType && mismatch.Field != "":
+		return badRequest("%s must be %s, not %.40s", mismatch.Field, jsonKind(mismatch.Type), mismatch.Value)
+	case wrongType || err == nil && bytes.TrimSpace(raw)[0] != '{':
+		return badRequest("the body must be a JSON object")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return badRequest("the body is not valid JSON: it ends too soon")
+	case err != nil:
+		return badRequest("%.200s", strings.TrimPrefix(err.Error(), "json: "))
+	case len(bytes.TrimSpace(raw[decoder.InputOffset():])) > 0:
+		return badRequest("the body goes on after its JSON object, at byte %d", decoder.InputOffset())
+	}
+	return nil
+}
+
+func jsonKind(t reflect.Type) string {
+	switch t.Kind() {
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "an array"
+	case reflect.Struct, reflect.Map:
+		return "an object"
+	case reflect.Float64:
+		return "a number"
+	default:
+		return "a whole number"
+	}
+}

@@ -1,0 +1,84 @@
+package http
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+)
+
+// observe logs a request by its route, never by its path or query, which may hold what a user typed.
+func (s *Server) observe(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		began := time.Now()
+		defer func() {
+			if cause := recover(); cause != nil {
+				c.Error(fmt.Errorf("panic: %v\n%s", cause, debug.Stack()))
+			}
+			if logger := s.options.Logger; logger.Enabled(c.Request().Context(), slog.LevelDebug) {
+				logger.Debug("request", "method", c.Request().Method, "route", c.Path(), "status", c.Response().Status, "took", time.Since(began))
+			}
+		}()
+		c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+		if err := next(c); err != nil {
+			c.Error(err)
+		}
+		return nil
+	}
+}
+
+// guard keeps out web pages, and anyone without the token.
+func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request := c.Request()
+		if origin := request.Header.Get(echo.HeaderOrigin); origin != "" && !sameOrigin(origin, request.Host) {
+			return refuse(http.StatusForbidden, "foreign-origin", "requests from the origin %.200q are refused", origin)
+		}
+		var err error
+		switch {
+		case s.options.Token == nil && !loopbackHost(request.Host):
+			// A page can point its own name at this machine, and then its requests are of the same origin.
+			err = refuse(http.StatusForbidden, "foreign-host", "without a token, the server answers only to localhost, not to %.200q", request.Host)
+		case s.options.Token != nil && !s.public(c.Path()):
+			err = s.authorize(c)
+		}
+		if err != nil {
+			return err
+		}
+		return next(c)
+	}
+}
+
+func (s *Server) public(route string) bool { return route == s.options.Prefix+"/health" }
+
+func (s *Server) authorize(c echo.Context) error {
+	token, err := s.options.Token()
+	if err != nil {
+		s.options.Logger.Error("the token can't be read", "error", err)
+		return refuse(http.StatusServiceUnavailable, "token-unavailable", "the server can't read its token; its log has the cause")
+	}
+	scheme, given, _ := strings.Cut(c.Request().Header.Get(echo.HeaderAuthorization), " ")
+	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(strings.TrimSpace(given)), []byte(token)) != 1 {
+		c.Response().Header().Set(echo.HeaderWWWAuthenticate, "Bearer")
+		return refuse(http.StatusUnauthorized, "unauthorized", "the token is missing or wrong: send Authorization: Bearer TOKEN")
+	}
+	return nil
+}
+
+func sameOrigin(origin, host string) bool {
+	parsed, err := url.Parse(origin)
+	return err == nil && parsed.Host != "" && strings.EqualFold(parsed.Host, host)
+}
+
+func loopbackHost(host string) bool {
+	name := (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(name)
+	return strings.EqualFold(name, "localhost") || err == nil && address.IsLoopback()
+}

@@ -1,0 +1,140 @@
+package http
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/projections"
+)
+
+var phases = []projections.Phase{"creating", projections.Idle, projections.Running, projections.Paused, "stopping", projections.Stopped, projections.Failed}
+
+func (s *Server) create(c echo.Context) error {
+	ctx, body, err := bind[engine.CreateRequest](s, c)
+	if err != nil {
+		return err
+	}
+	created, err := s.engine.Create(ctx, body)
+	return answer(c, http.StatusCreated, created, err)
+}
+
+func (s *Server) sessions(c echo.Context) error {
+	q := query{c: c}
+	filter := projections.Filter{
+		Phase: projections.Phase(c.QueryParam("phase")), Workspace: c.QueryParam("workspace"),
+		Cursor: c.QueryParam("cursor"), Limit: q.limit(),
+	}
+	if filter.Phase != "" && !slices.Contains(phases, filter.Phase) {
+		q.fail("phase is %.40q, and must be one of %v", filter.Phase, phases)
+	}
+	if q.err != nil {
+		return q.err
+	}
+	page, next, err := s.engine.Store().Sessions(filter)
+	return answer(c, http.StatusOK, struct {
+		Sessions   []projections.Status `json:"sessions"`
+		NextCursor string               `json:"nextCursor,omitempty"`
+	}{page, next}, err)
+}
+
+func (s *Server) status(c echo.Context) error {
+	q := query{c: c}
+	wait := q.wait()
+	if q.err != nil {
+		return q.err
+	}
+	status, err := s.engine.Status(c.Request().Context(), c.Param("id"), wait)
+	return answer(c, http.StatusOK, status, err)
+}
+
+func (s *Server) prompt(c echo.Context) error {
+	ctx, body, err := bind[engine.PromptRequest](s, c)
+	if err != nil {
+		return err
+	}
+	accepted, err := s.engine.Prompt(ctx, c.Param("id"), body)
+	return answer(c, http.StatusAccepted, accepted, err)
+}
+
+func (s *Server) fate(c echo.Context) error {
+	q := query{c: c}
+	wait := q.wait()
+	if q.err != nil {
+		return q.err
+	}
+	fate, err := s.engine.Fate(c.Request().Context(), c.Param("id"), c.Param("messageId"), wait)
+	return answer(c, http.StatusOK, fate, err)
+}
+
+func (s *Server) pause(c echo.Context) error {
+	ctx, _, err := bind[noBody](s, c)
+	if err != nil {
+		return err
+	}
+	status, err := s.engine.Pause(ctx, c.Param("id"))
+	return answer(c, http.StatusOK, status, err)
+}
+
+func (s *Server) resume(c echo.Context) error {
+	ctx, body, err := bind[engine.ResumeRequest](s, c)
+	if err != nil {
+		return err
+	}
+	status, err := s.engine.Resume(ctx, c.Param("id"), body)
+	return answer(c, http.StatusOK, status, err)
+}
+
+func (s *Server) stop(c echo.Context) error {
+	ctx, _, err := bind[noBody](s, c)
+	if err != nil {
+		return err
+	}
+	err = s.engine.Stop(ctx, c.Param("id"))
+	return answer(c, http.StatusOK, struct {
+		Stopped bool `json:"stopped"`
+	}{true}, err)
+}
+
+func (s *Server) restore(c echo.Context) error {
+	ctx, body, err := bind[engine.RestoreRequest](s, c)
+	if err != nil {
+		return err
+	}
+	status, err := s.engine.Restore(ctx, c.Param("id"), body)
+	return answer(c, http.StatusOK, status, err)
+}
+
+// session returns the id in the path, if there is such a session.
+func (s *Server) session(c echo.Context) (string, error) {
+	_, err := s.engine.Status(c.Request().Context(), c.Param("id"), 0)
+	return c.Param("id"), err
+}
+
+// paging ends a list that is read by sequence number.
+type paging struct {
+	HasMore   bool  `json:"hasMore"`
+	NextAfter int64 `json:"nextAfter,omitempty"`
+}
+
+func (s *Server) messages(c echo.Context) error {
+	q := query{c: c}
+	after, limit := q.seq("after"), q.limit()
+	if q.err != nil {
+		return q.err
+	}
+	id, err := s.session(c)
+	if err != nil {
+		return err
+	}
+	var list struct {
+		Messages []projections.Message `json:"messages"`
+		paging
+	}
+	if list.Messages, list.HasMore, err = s.engine.Store().Messages(id, after, limit); list.HasMore {
+		list.NextAfter = list.Messages[len(list.Messages)-1].Seq
+	}
+	return answer(c, http.StatusOK, list, err)
+}
