@@ -28,7 +28,7 @@ type plan struct {
 func (e *Engine) drive(r *run, w *work) {
 	for {
 		record := func(*Tx, *Session) {}
-		if w != nil {
+		if w != nil && w.ctx.Err() == nil {
 			record = e.perform(w)
 		}
 		next, seq := e.proceed(r, record)

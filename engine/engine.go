@@ -115,11 +115,16 @@ func (e *Engine) Start() error {
 	return err
 }
 
+// Halt is Close without the wait: once it returns, no model request or tool call begins.
+func (e *Engine) Halt() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stop()
+}
+
 // Close cancels the work in flight, logs that a shutdown interrupted it, and waits for the drivers.
 // Commands still commit afterwards, and the next Start takes their work up.
 func (e *Engine) Close() {
-	e.mu.Lock()
-	e.stop()
-	e.mu.Unlock()
+	e.Halt()
 	e.drivers.Wait()
 }

@@ -1,0 +1,137 @@
+// Package enginetest runs an engine for a test, on real SQLite and a scripted provider. It can restart and
+// crash the engine, and at the end it checks that the log explains everything that happened.
+package enginetest
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// Provider is the name of the rig's default provider.
+const Provider = "test"
+
+const patience = 20 * time.Second
+
+// Config sets up a Rig. Every field is optional, and the functions are called again at each restart.
+type Config struct {
+	// Options may change the options, which come filled in.
+	Options func(*engine.Options)
+	// Plugins is called once the rig has its new Engine and Store, before the engine starts.
+	Plugins func(*Rig) []engine.Plugin
+	// Models are the provider's, and the first is the default. Without any, they are "small" and "large".
+	Models []model.Spec
+}
+
+// Rig is a running engine. Its methods fail the test on any error, so call them from the test's goroutine.
+type Rig struct {
+	// Engine and Store are replaced by each restart or crash.
+	Engine *engine.Engine
+	Store  *projections.Store
+	Model  *modeltest.Server
+	// Cwd is the default working directory, with its symlinks resolved.
+	DataDir, Cwd string
+
+	t      testing.TB
+	config Config
+	models *model.Catalog
+	offset atomic.Int64
+	life   *life
+}
+
+// New starts a rig. The test's cleanup shuts it down and runs Check.
+func New(t testing.TB, config Config) *Rig {
+	t.Helper()
+	r := &Rig{t: t, config: config, DataDir: t.TempDir(), Model: modeltest.New(t)}
+	var err error
+	r.Cwd, err = filepath.EvalSymlinks(t.TempDir())
+	r.must(err)
+	blank, err := blankDatabase()
+	r.must(err)
+	r.must(os.WriteFile(filepath.Join(r.DataDir, events.FileName), blank, 0o600))
+
+	specs := config.Models
+	if len(specs) == 0 {
+		specs = []model.Spec{{ID: "small"}, {ID: "large"}}
+	}
+	r.models, err = model.NewCatalog(model.Config{
+		Providers:       map[string]model.Provider{Provider: {BaseURL: r.Model.URL, Models: specs}},
+		DefaultProvider: Provider,
+		Getenv:          func(string) string { return "" },
+	})
+	r.must(err)
+	t.Cleanup(r.models.Close)
+
+	// The clock starts at noon, so that no test meets midnight by chance.
+	r.offset.Store(int64(time.Until(time.Now().UTC().Truncate(24 * time.Hour).Add(12 * time.Hour))))
+	r.open()
+	t.Cleanup(func() {
+		defer func() { r.must(r.life.closeStore()) }()
+		r.Engine.Close()
+		if !t.Failed() {
+			r.Check()
+		}
+	})
+	return r
+}
+
+// blankDatabase is made once, because migrating takes long under the race detector.
+var blankDatabase = sync.OnceValues(func() (content []byte, err error) {
+	dir, err := os.MkdirTemp("", "enginetest")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	store, err := projections.Open(context.Background(), dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := store.Close(); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(store.Path())
+})
+
+func (r *Rig) open() {
+	r.t.Helper()
+	store, err := projections.Open(context.Background(), r.DataDir)
+	r.must(err)
+	options := engine.Options{
+		Store: store, Models: r.models, DefaultCwd: r.Cwd, Now: r.Now,
+		Retry: engine.Retry{Attempts: 5, BaseDelay: time.Millisecond, MaxDelay: 4 * time.Millisecond},
+	}
+	if r.config.Options != nil {
+		r.config.Options(&options)
+	}
+	r.Store, r.Engine = store, engine.New(options)
+	r.life = &life{engine: r.Engine, closeStore: sync.OnceValue(store.Close), crashed: make(chan struct{})}
+	r.Engine.Use(engine.Plugin{Committed: r.life.committed})
+	if r.config.Plugins != nil {
+		r.Engine.Use(r.config.Plugins(r)...)
+	}
+	r.must(r.Engine.Start())
+}
+
+// Now is the engine's clock. It starts at noon UTC today, and runs at the usual speed.
+func (r *Rig) Now() time.Time { return time.Now().Add(time.Duration(r.offset.Load())) }
+
+// Advance moves the clock. A timer that is already set doesn't notice until the next restart.
+func (r *Rig) Advance(by time.Duration) { r.offset.Add(int64(by)) }
+
+func (r *Rig) must(err error) {
+	r.t.Helper()
+	if err != nil {
+		r.t.Fatalf("enginetest: %v", err)
+	}
+}
