@@ -42,12 +42,13 @@ func directory(path string) (string, error) {
 
 // SaveWorkspace registers or changes a workspace.
 func (e *Engine) SaveWorkspace(ctx context.Context, req WorkspaceRequest) (projections.Workspace, error) {
-	path, err := directory(req.Path)
-	if err != nil {
-		return projections.Workspace{}, err
-	}
+	path, badPath := directory(req.Path)
 	id := WorkspaceID(path)
 	return Once(ctx, e, id, func(tx *Tx) (projections.Workspace, error) {
+		// A repeated request gets its first answer, even if the directory has gone since.
+		if badPath != nil {
+			return projections.Workspace{}, badPath
+		}
 		tx.Guard(id)
 		saved := projections.Workspace{ID: id, Path: path, Title: projections.Cut(filepath.Base(path), maxTitle)}
 		before, err := e.store.Workspace(id)
