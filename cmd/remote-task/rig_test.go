@@ -1,0 +1,288 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	patience    = 30 * time.Second
+	providerKey = "sk-test-4f9a1c77e0b2"
+)
+
+// binary is the program under test, built as it is shipped.
+var binary string
+
+func TestMain(m *testing.M) { os.Exit(buildAndRun(m)) }
+
+func buildAndRun(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "remote-task-test")
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer os.RemoveAll(dir)
+	binary = filepath.Join(dir, "remote-task")
+	build := exec.Command("go", "build", "-race=false", "-buildvcs=false", "-o", binary, ".")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	if out, err := build.CombinedOutput(); err != nil {
+		fmt.Fprintf(os.Stderr, "go build: %v\n%s", err, out)
+		return 1
+	}
+	return m.Run()
+}
+
+// rig is one user's machine: a home, a data directory, a configuration file and a scripted provider.
+type rig struct {
+	t                     *testing.T
+	model                 *modeltest.Server
+	home, dataDir, config string
+	// env is the program's whole environment. Of two values for a name, the later counts.
+	env []string
+}
+
+// newRig adds the given lines to the top level of the configuration file.
+func newRig(t *testing.T, config ...string) *rig {
+	t.Helper()
+	r := &rig{t: t, model: modeltest.New(t), home: t.TempDir()}
+	r.dataDir = filepath.Join(r.home, "data")
+	r.config = r.write("config.yaml", fmt.Sprintf(
+		"defaultProvider: test\nproviders:\n  test: {baseUrl: %q, apiKeyEnv: TEST_KEY, models: [{id: small}]}\n%s\n",
+		r.model.URL, strings.Join(config, "\n")))
+	r.env = []string{
+		"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "TEST_KEY=" + providerKey,
+		"REMOTE_TASK_CONFIG=" + r.config, "REMOTE_TASK_DATA_DIR=" + r.dataDir, "REMOTE_TASK_LISTEN=127.0.0.1:0",
+	}
+	return r
+}
+
+// write saves a file under the home directory, and returns its path.
+func (r *rig) write(name, content string) string {
+	r.t.Helper()
+	path := filepath.Join(r.home, name)
+	must(r.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(r.t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func (r *rig) database() string { return filepath.Join(r.dataDir, events.FileName) }
+
+func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env, cmd.Dir, cmd.WaitDelay = r.env, r.home, time.Second
+	return cmd
+}
+
+type outcome struct {
+	code           int
+	stdout, stderr string
+}
+
+// run runs the program to its end.
+func (r *rig) run(args ...string) outcome {
+	r.t.Helper()
+	ctx, cancel := context.WithTimeout(r.t.Context(), patience)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := r.command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Run(); cmd.ProcessState == nil {
+		r.t.Fatal(err)
+	}
+	return outcome{cmd.ProcessState.ExitCode(), stdout.String(), stderr.String()}
+}
+
+var listening = regexp.MustCompile(`listening url=(http://\S+) `)
+
+// processLog collects what a server prints, and signals its URL.
+type processLog struct {
+	mu    sync.Mutex
+	text  bytes.Buffer
+	url   chan string
+	found bool
+}
+
+func (l *processLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.text.Write(p)
+	if !l.found {
+		if match := listening.FindSubmatch(l.text.Bytes()); match != nil {
+			l.found = true
+			l.url <- string(match[1])
+		}
+	}
+	return len(p), nil
+}
+
+func (l *processLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// server is a running "remote-task serve".
+type server struct {
+	t *testing.T
+	// url ends in the route prefix.
+	url string
+	// header is sent with every request.
+	header http.Header
+	log    *processLog
+	cmd    *exec.Cmd
+	exited chan struct{}
+	client *http.Client
+}
+
+// serve starts a server, and returns once it listens. The end of the test kills it.
+func (r *rig) serve(args ...string) *server {
+	r.t.Helper()
+	s := &server{
+		t: r.t, header: http.Header{}, log: &processLog{url: make(chan string, 1)}, exited: make(chan struct{}),
+		cmd:    r.command(r.t.Context(), append([]string{"serve"}, args...)...),
+		client: &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: patience},
+	}
+	s.cmd.Stdout, s.cmd.Stderr = s.log, s.log
+	must(r.t, s.cmd.Start())
+	go func() {
+		_ = s.cmd.Wait()
+		close(s.exited)
+	}()
+	r.t.Cleanup(func() {
+		if <-s.exited; r.t.Failed() {
+			r.t.Logf("the server's log:\n%s", s.log)
+		}
+	})
+	select {
+	case s.url = <-s.log.url:
+	case <-s.exited:
+		r.t.Fatal("the server ended before it listened")
+	case <-time.After(patience):
+		r.t.Fatal("the server never listened")
+	}
+	return s
+}
+
+// end sends a signal, and returns the exit code.
+func (s *server) end(signal syscall.Signal) int {
+	s.t.Helper()
+	must(s.t, s.cmd.Process.Signal(signal))
+	select {
+	case <-s.exited:
+	case <-time.After(patience):
+		s.t.Fatalf("the server outlived the signal %q", signal)
+	}
+	return s.cmd.ProcessState.ExitCode()
+}
+
+func (s *server) shutDown() {
+	s.t.Helper()
+	equal(s.t, "exit code after SIGTERM", s.end(syscall.SIGTERM), 0)
+}
+
+// open sends a request such as "GET /health". The end of the test closes the body.
+func (s *server) open(route, body string, header http.Header) (int, io.Reader) {
+	s.t.Helper()
+	method, path, _ := strings.Cut(route, " ")
+	request, err := http.NewRequest(method, s.url+path, strings.NewReader(body))
+	must(s.t, err)
+	request.Header = header.Clone()
+	if body != "" {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	response, err := s.client.Do(request)
+	must(s.t, err)
+	s.t.Cleanup(func() { _ = response.Body.Close() })
+	return response.StatusCode, response.Body
+}
+
+// do requires a status, and returns the body.
+func (s *server) do(status int, route, body string) string {
+	s.t.Helper()
+	got, reader := s.open(route, body, s.header)
+	text, err := io.ReadAll(reader)
+	must(s.t, err)
+	if got != status {
+		s.t.Fatalf("%s: got %d %s, want %d", route, got, text, status)
+	}
+	return string(text)
+}
+
+// call is do, with the answer decoded.
+func call[Answer any](s *server, status int, route, body string) (answer Answer) {
+	s.t.Helper()
+	must(s.t, json.Unmarshal([]byte(s.do(status, route, body)), &answer))
+	return answer
+}
+
+// create returns the path of a new session.
+func (s *server) create(prompt string) string {
+	s.t.Helper()
+	return "/sessions/" + call[engine.Created](s, 201, "POST /sessions", fmt.Sprintf(`{"prompt":%q}`, prompt)).SessionID
+}
+
+// settled waits until a session has no work in hand.
+func (s *server) settled(session string) projections.Status {
+	s.t.Helper()
+	return call[projections.Status](s, 200, "GET "+session+"/status?wait=20s", "")
+}
+
+// follow opens a session's event stream, reads up to some text, and returns the rest.
+func (s *server) follow(session, until string) io.Reader {
+	s.t.Helper()
+	header := s.header.Clone()
+	header.Set("Accept", "text/event-stream")
+	_, stream := s.open("GET "+session+"/events", "", header)
+	var seen []byte
+	for piece := make([]byte, 4096); !bytes.Contains(seen, []byte(until)); {
+		n, err := stream.Read(piece)
+		if seen = append(seen, piece[:n]...); err != nil {
+			s.t.Fatalf("the stream ended (%v) without %q:\n%s", err, until, seen)
+		}
+	}
+	return stream
+}
+
+// held is a reply that streams its text and never ends.
+func held(text string) modeltest.Reply { return modeltest.Reply{Text: text, Hold: make(chan struct{})} }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t *testing.T, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from: %s", want, text)
+		}
+	}
+}

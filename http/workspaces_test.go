@@ -1,0 +1,61 @@
+package http_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/projections"
+)
+
+type savedWorkspace struct{ Workspace projections.Workspace }
+
+// register returns the id of a new workspace.
+func (r *rig) register(dir string) string {
+	r.t.Helper()
+	return decode[savedWorkspace](r.do("POST /workspaces", "{"+member("path", dir)+"}").want(201)).Workspace.ID
+}
+
+func TestWorkspaces(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(r.Cwd, link))
+	r.do("GET /workspaces", "").want(200, `"workspaces":[]`)
+
+	saved := r.do("POST /workspaces", "{"+member("path", link)+`,"title":"Shop","goal":"Sell tea"}`).want(201, member("path", r.Cwd))
+	id := decode[savedWorkspace](saved).Workspace.ID
+	fields := []string{member("id", id), member("path", r.Cwd), `"title":"Shop"`, `"goal":"Sell coffee"`}
+	r.do("POST /workspaces", "{"+member("path", r.Cwd+"/")+`,"goal":"Sell coffee"}`).want(201, fields...)
+	r.do("GET /workspaces", "").want(200, fields...)
+
+	s := "/sessions/" + decode[engine.Created](r.do("POST /sessions", `{"prompt":"x","workspace":"`+id+`"}`).want(201)).SessionID
+	r.do("GET "+s+"/status?wait=20s", "").want(200, member("workspace", id))
+	r.do("DELETE /workspaces/"+id, "").want(200, `"deleted":true`)
+	r.do("GET /workspaces", "").want(200, `"workspaces":[]`)
+	r.do("GET "+s+"/messages", "").want(200, "Sell coffee")
+	r.refuses(refusal{"DELETE /workspaces/" + id, "", 404, "workspace-not-found", id})
+}
+
+func TestWorkspaceRefusals(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	file := filepath.Join(r.Cwd, "file")
+	must(t, os.WriteFile(file, nil, 0o600))
+	for path, cause := range map[string]string{"": "absolute", "project": "absolute", r.Cwd + "/gone": "no such file", file: "not a directory"} {
+		r.refuses(refusal{"POST /workspaces", "{" + member("path", path) + "}", 400, "bad-path", cause})
+	}
+	r.refuses(refusal{"POST /workspaces", "{" + member("path", r.Cwd) + `,"goal":1}`, 400, "bad-request", "goal must be a string"})
+	r.refuses(refusal{"DELETE /workspaces/" + r.idle(), "", 404, "workspace-not-found", "no workspace"})
+}
+
+func TestARepeatGetsItsAnswerAfterTheDirectoryIsGone(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	dir := t.TempDir()
+	body := "{" + member("path", dir) + "}"
+	first := r.do("POST /workspaces", body, "Idempotency-Key: k").want(201)
+	must(t, os.Remove(dir))
+	r.do("POST /workspaces", body, "Idempotency-Key: k").want(201, first.body)
+}
