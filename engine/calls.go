@@ -13,10 +13,12 @@ import (
 
 const maxParallelCalls = 16
 
-// admitted is a call that may run.
+// admitted is a call of a tool that exists, with sound arguments.
 type admitted struct {
 	tool *Tool
 	Call
+	// needs is why it can't run without an approval that it doesn't have.
+	needs string
 }
 
 // runTools deals with the first open call. If that is read-only, the read-only calls right after it go too.
@@ -25,18 +27,21 @@ func (tx *Tx) runTools(s *Session, open []core.Call) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
-	first, refusal := admit(offered, open[0])
-	if refusal != "" {
+	first, refusal := tx.admit(s, offered, open[0])
+	switch {
+	case refusal != "":
 		tx.Emit(s.ID, &events.ToolResult{CallID: open[0].ID, Name: open[0].Name, Content: refusal, IsError: true, Outcome: events.NotRun})
 		return plan{}, nil
-	}
-	if first.tool.Commit != nil {
+	case first.needs != "":
+		tx.suspend(s, first, &events.WaitOpened{Kind: events.Approval, Arguments: open[0].Arguments, Reason: first.needs})
+		return plan{}, nil
+	case first.tool.Commit != nil:
 		return plan{}, tx.commitCall(s, first)
 	}
 	batch := []admitted{first}
 	for _, call := range open[1:min(len(open), maxParallelCalls)] {
-		next, refusal := admit(offered, call)
-		if refusal != "" || !first.tool.ReadOnly || !next.tool.ReadOnly {
+		next, refusal := tx.admit(s, offered, call)
+		if refusal != "" || next.needs != "" || !first.tool.ReadOnly || !next.tool.ReadOnly {
 			break
 		}
 		batch = append(batch, next)
@@ -45,30 +50,54 @@ func (tx *Tx) runTools(s *Session, open []core.Call) (plan, error) {
 }
 
 // admit returns a call with its tool, or what to tell the model instead.
-func admit(offered []*Tool, call core.Call) (admitted, string) {
+func (tx *Tx) admit(s *Session, offered []*Tool, call core.Call) (admitted, string) {
 	i := slices.IndexFunc(offered, func(t *Tool) bool { return t.Name == call.Name })
 	if i < 0 {
-		names := make([]string, len(offered))
-		for i, tool := range offered {
-			names[i] = tool.Name
-		}
-		return admitted{}, fmt.Sprintf("There is no tool %q. The tools are: [%s].", call.Name, strings.Join(names, ", "))
+		return admitted{}, fmt.Sprintf("There is no tool %q. The tools are: [%s].", call.Name, strings.Join(toolNames(offered), ", "))
 	}
-	arguments, err := offered[i].check(call.Arguments)
+	tool := offered[i]
+	arguments, err := tool.check(call.Arguments)
 	if err != nil {
 		return admitted{}, fmt.Sprintf("Not run, because of bad arguments: %v. Call %s again with arguments that fit its schema.", err, call.Name)
 	}
-	return admitted{offered[i], Call{ID: call.ID, Arguments: arguments}}, ""
+	a := admitted{tool: tool, Call: Call{ID: call.ID, Session: s, Arguments: arguments, Answer: call.Answer, Approved: call.Approval != nil}}
+	if call.Approval != nil {
+		if call.Approval.Outcome != events.Approved {
+			return admitted{}, strings.TrimSpace("Not run: the person rejected this call. " + call.Approval.Feedback)
+		}
+		return a, ""
+	}
+	if tool.NeedsApproval != nil {
+		a.needs = tool.NeedsApproval(a.Call)
+	}
+	if a.needs == "" && (matches(s.RequireApproval, tool.Name) || matches(tx.engine.options.RequireApproval, tool.Name)) {
+		a.needs = tool.Name + " is listed in requireApproval"
+	}
+	if a.needs != "" && s.Unattended {
+		return admitted{}, "Not run: it needs approval (" + a.needs + "), and this session is not interactive, so nobody can give it."
+	}
+	return a, ""
 }
 
 func (tx *Tx) commitCall(s *Session, call admitted) error {
-	tx.Emit(s.ID, &events.ToolCall{CallID: call.ID, Name: call.tool.Name})
-	call.Session = s
+	if call.Answer == nil {
+		tx.Emit(s.ID, &events.ToolCall{CallID: call.ID, Name: call.tool.Name})
+	}
 	result, err := call.tool.Commit(tx, call.Call)
-	if err == nil {
+	switch {
+	case err != nil:
+		return err
+	case result.Wait != nil:
+		tx.suspend(s, call, result.Wait)
+	default:
 		tx.finishCall(s, call, result)
 	}
-	return err
+	return nil
+}
+
+func (tx *Tx) suspend(s *Session, call admitted, wait *events.WaitOpened) {
+	wait.ID, wait.SessionID, wait.CallID, wait.Tool = NewID(), s.ID, call.ID, call.tool.Name
+	tx.Emit(s.ID, wait)
 }
 
 func (tx *Tx) startCalls(s *Session, batch []admitted) *work {
@@ -102,15 +131,36 @@ func (e *Engine) runCall(ctx context.Context, call admitted) *Result {
 		result, err = call.tool.Run(ctx, call.Call)
 		return err
 	})
-	switch {
-	case err == nil:
-		return &result
-	case ctx.Err() != nil:
-		return nil
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil
+		}
+		result = Result{Content: "Error: " + err.Error(), IsError: true}
 	}
-	return &Result{Content: "Error: " + err.Error(), IsError: true}
+	result.Content = e.Redact(result.Content)
+	for _, plugin := range e.plugins {
+		if plugin.Trim != nil {
+			result.Content = plugin.Trim(call.Call, result.Content)
+		}
+	}
+	return &result
+}
+
+// Redact removes the server's keys and token from text that is bound for the log.
+func (e *Engine) Redact(text string) string {
+	secrets := e.options.Models.Secrets()
+	if e.options.Secrets != nil {
+		secrets = append(slices.Clip(secrets), e.options.Secrets()...)
+	}
+	for _, secret := range secrets {
+		// Anything shorter is a placeholder, such as a local server's "none", and turns up in ordinary text.
+		if len(secret) >= 8 {
+			text = strings.ReplaceAll(text, secret, "[redacted]")
+		}
+	}
+	return text
 }
 
 func (tx *Tx) finishCall(s *Session, call admitted, result Result) {
-	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.tool.Name, Content: result.Content, IsError: result.IsError})
+	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.tool.Name, Content: result.Content, IsError: result.IsError, Files: result.Files})
 }

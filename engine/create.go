@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -25,6 +26,14 @@ type CreateRequest struct {
 	Skills    []string      `json:"skills,omitempty"`
 	Workspace string        `json:"workspace,omitempty"`
 	Title     string        `json:"title,omitempty"`
+
+	Permissions events.Permissions `json:"permissions,omitempty"`
+	// Tools narrows the tools on offer, unless it is nil.
+	Tools           []string        `json:"tools,omitzero"`
+	RequireApproval []string        `json:"requireApproval,omitempty"`
+	Interactive     *bool           `json:"interactive,omitempty"`
+	Budget          *BudgetRequest  `json:"budget,omitempty"`
+	OutputSchema    json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // Created names a new session and its first prompt.
@@ -44,8 +53,11 @@ func (e *Engine) Create(ctx context.Context, req CreateRequest) (Created, error)
 		if err != nil {
 			return Created{}, err
 		}
-		s := tx.Create(id, &events.SessionCreated{Settings: settings})
 		prompt := &events.InboxQueued{MessageID: NewID(), Content: req.Prompt}
+		if prompt.OutputSchema, err = checkOutputSchema(req.OutputSchema); err != nil {
+			return Created{}, err
+		}
+		s := tx.Create(id, &events.SessionCreated{Settings: settings})
 		tx.Emit(id, prompt)
 		return Created{SessionID: id, MessageID: prompt.MessageID}, tx.begin(s)
 	})
@@ -89,6 +101,9 @@ func (tx *Tx) newSettings(req *CreateRequest) (settings events.Settings, err err
 			return settings, err
 		}
 	}
+	if err := tx.grant(&settings, req); err != nil {
+		return settings, err
+	}
 	return settings, tx.check(&settings)
 }
 
@@ -113,7 +128,7 @@ func (tx *Tx) chooseModel(asked *events.Model, current events.Model) (events.Mod
 
 func (tx *Tx) check(settings *events.Settings) error {
 	if len(settings.Skills) > maxSkills {
-		return badRequest("a session can have %d skills at most", maxSkills)
+		return tooManySkills()
 	}
 	for _, plugin := range tx.engine.plugins {
 		if plugin.Check != nil {
@@ -124,6 +139,8 @@ func (tx *Tx) check(settings *events.Settings) error {
 	}
 	return nil
 }
+
+func tooManySkills() error { return badRequest("a session can have %d skills at most", maxSkills) }
 
 func checkPrompt(prompt string) error {
 	if strings.TrimSpace(prompt) == "" {

@@ -119,6 +119,11 @@ func (tx *Tx) advance(s *Session) (next plan, err error) {
 			err = tx.claim(s, a.Prompt)
 		case core.RunTools:
 			next, err = tx.runTools(s, a.Calls)
+		case core.Expire:
+			if a.Wait.Deadline > tx.now.UnixMilli() {
+				return plan{wakeAt: a.Wait.Deadline}, nil
+			}
+			tx.Emit(s.ID, &events.WaitClosed{ID: a.Wait.ID, Outcome: events.TimedOut})
 		case core.CallModel:
 			next, err = tx.callModel(s, a)
 		case core.EndTurn:

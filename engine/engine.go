@@ -26,7 +26,14 @@ type Options struct {
 
 	MaxRunningSessions int
 	MaxInbox           int
+	MaxStepsPerTurn    int
 	Retry              Retry
+
+	// Permissions is a new session's unless it asks for others, and MaxPermissions the most that it may ask for.
+	Permissions, MaxPermissions events.Permissions
+	RequireApproval             []string
+	// Secrets returns what must be kept out of the log, besides the providers' keys.
+	Secrets func() []string
 	// Now is the clock that stamps events.
 	Now func() time.Time
 }
@@ -50,6 +57,8 @@ type Plugin struct {
 	Context func(tx *Tx, s *Session, prompt *events.InboxQueued) ([]events.ContextInjected, error)
 	// Observe sees each event of a session once it is folded, and may add events to the same commit.
 	Observe func(tx *Tx, s *Session, e *events.Event) error
+	// Trim may shorten what a tool's Run returned.
+	Trim func(call Call, content string) string
 	// Committed hears of events that are on disk. It must not block.
 	Committed func(appended []events.Event)
 }
@@ -79,6 +88,9 @@ type Engine struct {
 func New(options Options) *Engine {
 	orDefault(&options.MaxRunningSessions, 2048)
 	orDefault(&options.MaxInbox, 256)
+	orDefault(&options.MaxStepsPerTurn, 200)
+	orDefault(&options.Permissions, events.WorkspaceWrite)
+	orDefault(&options.MaxPermissions, events.WorkspaceWrite)
 	orDefault(&options.Retry, Retry{Attempts: 5, BaseDelay: 500 * time.Millisecond, MaxDelay: 30 * time.Second})
 	orDefault(&options.Logger, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
@@ -86,7 +98,7 @@ func New(options Options) *Engine {
 	}
 	e := &Engine{options: options, store: options.Store, runs: map[string]*run{}, enqueued: map[string]bool{}}
 	e.stopping, e.stop = context.WithCancel(context.Background())
-	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext})
+	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext}, Plugin{Context: outputContext, Observe: remindOfRepeats})
 	return e
 }
 

@@ -39,13 +39,23 @@ func (tx *Tx) Pause(s *Session, reason events.StopReason) {
 }
 
 // ResumeRequest holds what may change when a session is resumed.
-type ResumeRequest struct{}
+type ResumeRequest struct {
+	// Budget changes the limits that it gives.
+	Budget *BudgetRequest `json:"budget,omitempty"`
+}
 
 // Resume carries a paused session's interrupted work on in a new turn, and then its inbox.
-func (e *Engine) Resume(ctx context.Context, id string, _ ResumeRequest) (projections.Status, error) {
+func (e *Engine) Resume(ctx context.Context, id string, req ResumeRequest) (projections.Status, error) {
 	return e.command(ctx, id, func(tx *Tx, s *Session) error {
 		if !s.Paused {
 			return Refuse(Conflict, "not-paused", "the session is %s, and only a paused one can be resumed", s.Phase())
+		}
+		if settings := s.Settings; req.Budget != nil {
+			settings.Budget = req.Budget.over(s.Budget)
+			if err := tx.checkBudget(settings.Budget, s.TurnModel()); err != nil {
+				return err
+			}
+			tx.Emit(id, &events.SessionConfigured{Settings: settings})
 		}
 		tx.Emit(id, &events.SessionResumed{CarryOn: true})
 		return tx.begin(s)
@@ -101,6 +111,9 @@ func (e *Engine) Restore(ctx context.Context, id string, req RestoreRequest) (pr
 func (tx *Tx) amend(settings events.Settings, req *RestoreRequest) (_ events.Settings, err error) {
 	if req.Model != nil {
 		if settings.Model, err = tx.chooseModel(req.Model, settings.Model); err != nil {
+			return settings, err
+		}
+		if err := tx.checkBudget(settings.Budget, settings.Model); err != nil {
 			return settings, err
 		}
 	}

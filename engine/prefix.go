@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/remotetask/remote-task/engine/internal/core"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -52,6 +53,9 @@ func (e *Engine) tools(settings *events.Settings) (all []*Tool) {
 			all = append(all, plugin.Tools(settings)...)
 		}
 	}
+	if settings.Tools != nil {
+		all = slices.DeleteFunc(all, func(t *Tool) bool { return !matches(settings.Tools, t.Name) })
+	}
 	return all
 }
 
@@ -70,11 +74,12 @@ func (tx *Tx) offeredTools(s *Session) ([]*Tool, error) {
 
 type blob struct {
 	content   string
+	tokens    func() int
 	toolNames func() []string
 }
 
 func newBlob(content string) *blob {
-	return &blob{content, sync.OnceValue(func() (names []string) {
+	return &blob{content, sync.OnceValue(func() int { return core.Tokens(content) }), sync.OnceValue(func() (names []string) {
 		var offers []toolSchema
 		_ = json.Unmarshal([]byte(content), &offers) // asked only of what render made
 		for _, offer := range offers {

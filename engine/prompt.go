@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"encoding/json"
+	"slices"
 
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
@@ -13,6 +15,8 @@ type PromptRequest struct {
 	Skills []string      `json:"skills,omitempty"`
 	Model  *events.Model `json:"model,omitempty"`
 	Mode   events.Mode   `json:"mode,omitempty"`
+
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 // Accepted says that a prompt is on disk.
@@ -63,10 +67,18 @@ func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued,
 	}
 	if req.Model != nil {
 		prompt.Model = &choice
+		if err := tx.checkBudget(s.Budget, choice); err != nil {
+			return nil, err
+		}
+	}
+	if prompt.OutputSchema, err = checkOutputSchema(req.OutputSchema); err != nil {
+		return nil, err
 	}
 	if len(prompt.Skills) > 0 {
 		asked := s.Settings
-		asked.Skills = prompt.Skills
+		if asked.Skills = prompt.Skills; len(distinct(slices.Concat(s.Skills, prompt.Skills))) > maxSkills {
+			return nil, tooManySkills()
+		}
 		if err := tx.check(&asked); err != nil {
 			return nil, err
 		}

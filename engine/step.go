@@ -23,13 +23,25 @@ func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
 	if a.NotBefore > tx.now.UnixMilli() {
 		return plan{wakeAt: a.NotBefore}, nil
 	}
+	if over, err := tx.overBudget(s, a.Step); over || err != nil {
+		return plan{}, err
+	}
 	route, err := tx.engine.options.Models.Resolve(s.TurnModel())
 	if err != nil {
 		tx.failTurn(s, events.Failure, err.Error())
 		return plan{}, nil //nolint:nilerr // the error is the turn's outcome
 	}
-	step := &events.StepStart{Turn: s.Turn, Step: a.Step, Attempt: a.Attempt, Wire: route.Wire}
-	step.Encoder = request.Version
+	window, err := tx.window(s, route)
+	if err != nil {
+		return plan{}, err
+	}
+	summarise, hopeless := tx.makeRoom(s, window)
+	if hopeless != "" {
+		tx.failTurn(s, events.Failure, hopeless)
+		return plan{}, nil
+	}
+	step := &events.StepStart{Turn: s.Turn, Step: a.Step, Attempt: a.Attempt, Wire: route.Wire, Summarise: summarise}
+	step.Encoder, step.NoTools = request.Version, step.NoTools || summarise != nil && s.Failures > 0
 	body, err := core.Request(s, step, tx.blob)
 	if err != nil {
 		return plan{}, err
@@ -37,20 +49,35 @@ func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
 	step.SHA256 = events.Digest(body)
 	tx.Emit(s.ID, step)
 
-	live := &Live{StepSeq: s.Seq, Attempt: a.Attempt}
-	return plan{work: &work{seq: s.Seq, live: live, perform: func(ctx context.Context) func(*Tx, *Session) {
+	if summarise != nil {
+		return plan{work: attempt(s.Seq, route, body, nil, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
+			tx.summarised(s, summarise.Through, window.room, reply)
+		})}, nil
+	}
+	return plan{work: attempt(s.Seq, route, body, &Live{StepSeq: s.Seq, Attempt: a.Attempt}, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
+		tx.Emit(s.ID, withSoundCalls(s, *reply))
+	})}, nil
+}
+
+// attempt is the work of sending body. Its tokens go to live, unless that is nil.
+func attempt(seq int64, route *model.Route, body []byte, live *Live, answered func(*Tx, *Session, *events.AssistantMessage)) *work {
+	var onDelta func(model.Channel, string)
+	if live != nil {
+		onDelta = live.add
+	}
+	return &work{seq: seq, live: live, perform: func(ctx context.Context) func(*Tx, *Session) {
 		sent := body
 		body = nil // a slow stream must not keep its request in memory
-		reply, err := route.Stream(ctx, sent, live.add)
+		reply, err := route.Stream(ctx, sent, onDelta)
 		cancelled := ctx.Err() != nil
 		return func(tx *Tx, s *Session) {
 			if err == nil {
-				tx.Emit(s.ID, withSoundCalls(s, *reply))
+				answered(tx, s, reply)
 			} else if !cancelled {
 				tx.stepFailed(s, err)
 			}
 		}
-	}}}, nil
+	}}
 }
 
 var toolName = regexp.MustCompile(`^[\w-]{1,128}$`)
@@ -78,8 +105,10 @@ func (tx *Tx) stepFailed(s *Session, err error) {
 	failed := &events.StepFailed{Error: err.Error()}
 	retry := tx.engine.options.Retry
 	if cause, ok := errors.AsType[*model.Error](err); ok {
-		failed.Status = cause.Status
-		if cause.Retryable && s.Failures < retry.Attempts {
+		failed.Status, failed.Overflow = cause.Status, cause.Overflow
+		if cause.Overflow && s.Overflows < maxOverflows {
+			failed.RetryAt = tx.now.UnixMilli()
+		} else if cause.Retryable && s.Failures < retry.Attempts {
 			failed.RetryAt = tx.now.Add(max(retry.delay(s.Failures), min(cause.RetryAfter, maxRetryAfter))).UnixMilli()
 		}
 	}

@@ -4,12 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"strings"
 	"sync"
 
-	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/remotetask/remote-task/events"
 )
@@ -28,10 +27,12 @@ type Tool struct {
 	// Commit is for a tool whose only effect is events, which commit with its result. An error from it
 	// is the server's own, and fails the turn.
 	Commit func(tx *Tx, call Call) (Result, error)
+	// NeedsApproval, if set, says why a person must approve a call first, or returns "".
+	NeedsApproval func(call Call) string
 
 	prepare   sync.Once
 	rendered  []byte
-	validator *jsonschema.Resolved
+	validator *jsonschema.Schema
 }
 
 // Call is one use of a tool.
@@ -41,12 +42,21 @@ type Call struct {
 	Session *Session
 	// Arguments is a JSON object that satisfies the tool's schema.
 	Arguments json.RawMessage
+	// Approved says that a person approved this very call.
+	Approved bool
+	// Answer is how the wait that Commit asked for ended. It is nil the first time.
+	Answer *events.WaitClosed
 }
 
 // Result is what the model is told.
 type Result struct {
 	Content string
 	IsError bool
+	// Files are those whose content the model now knows. See Session.Seen.
+	Files []events.File
+	// Wait, from Commit, suspends the call instead of ending it. Commit is called again with the Answer.
+	// The engine fills in the ids and the tool's name.
+	Wait *events.WaitOpened
 }
 
 // Typed adapts a Run or Commit function that takes its arguments as a struct.
@@ -83,14 +93,6 @@ func (t *Tool) prepared() *Tool {
 	return t
 }
 
-func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
-	var schema jsonschema.Schema
-	if err := json.Unmarshal(text, &schema); err != nil {
-		return nil, err
-	}
-	return schema.Resolve(nil)
-}
-
 // check returns the arguments to call t with, or what is wrong with them.
 func (t *Tool) check(arguments string) (json.RawMessage, error) {
 	if strings.TrimSpace(arguments) == "" {
@@ -106,8 +108,8 @@ func (t *Tool) check(arguments string) (json.RawMessage, error) {
 	}
 	// Models often send null for an argument that they mean to leave out.
 	maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
-	if err := validator.Validate(object); err != nil {
-		return nil, fmt.Errorf("%.1000s", err.Error())
+	if err := validate(validator, object); err != nil {
+		return nil, err
 	}
 	return events.Marshal(object)
 }

@@ -42,10 +42,6 @@ func (tx *Tx) inform(s *Session, prompt *events.InboxQueued) error {
 	return nil
 }
 
-func (tx *Tx) endTurn(s *Session, reason events.StopReason) {
-	tx.Emit(s.ID, &events.TurnEnd{Turn: s.Turn, StopReason: reason})
-}
-
 // cancelTurn ends the open turn, if there is one. An unfinished turn can be carried on.
 func (tx *Tx) cancelTurn(s *Session, reason events.StopReason, unfinished bool) {
 	if s.TurnOpen {
@@ -62,8 +58,11 @@ func (tx *Tx) closeWork(s *Session) {
 			tx.Emit(s.ID, &events.AssistantMessage{Content: text, Reasoning: reasoning, Interrupted: true})
 		}
 	}
+	if wait := s.Blocker(); wait != nil {
+		tx.Emit(s.ID, &events.WaitClosed{ID: wait.ID, Outcome: events.Withdrawn})
+	}
 	for _, call := range s.OpenCalls() {
-		if call.StartSeq != 0 {
+		if call.StartSeq != 0 || call.Answer != nil {
 			tx.standIn(s, call, events.Aborted)
 		} else {
 			tx.standIn(s, call, events.NotRun)

@@ -27,7 +27,7 @@ func (l *Log) statement(query string) (*sqlx.Stmt, error) {
 	if cached, ok := l.prepared.Load(query); ok {
 		return cached.(*sqlx.Stmt), nil
 	}
-	prepared, err := l.reads.Preparex(query)
+	prepared, err := l.reads.Preparex(query) //nolint:sqlclosecheck // cached until the log closes
 	if err != nil {
 		return nil, err
 	}

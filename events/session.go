@@ -1,6 +1,9 @@
 package events
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"slices"
+)
 
 func init() {
 	register[SessionCreated]()
@@ -23,6 +26,41 @@ type Settings struct {
 	// SystemBlob and ToolsBlob name the system prompt and the JSON array of tool schemas, as rendered.
 	SystemBlob string `json:"systemBlob"`
 	ToolsBlob  string `json:"toolsBlob,omitempty"`
+
+	Permissions Permissions `json:"permissions"`
+	// Tools narrows the tools on offer, unless it is nil.
+	Tools           []string `json:"tools,omitzero"`
+	RequireApproval []string `json:"requireApproval,omitempty"`
+	// Unattended says that no person will answer.
+	Unattended bool   `json:"unattended,omitempty"`
+	Budget     Budget `json:"budget,omitzero"`
+}
+
+// Permissions is how much a session's tools may touch.
+type Permissions string
+
+// The levels of Permissions, narrowest first.
+const (
+	ReadOnly       Permissions = "read-only"
+	WorkspaceWrite Permissions = "workspace-write"
+	FullAccess     Permissions = "danger-full-access"
+)
+
+func (p Permissions) level() int {
+	return slices.Index([]Permissions{ReadOnly, WorkspaceWrite, FullAccess}, p)
+}
+
+// Valid reports whether p is one of the levels.
+func (p Permissions) Valid() bool { return p.level() >= 0 }
+
+// Exceeds reports whether p allows more than other.
+func (p Permissions) Exceeds(other Permissions) bool { return p.level() > other.level() }
+
+// Budget limits what a session and its descendants spend. A limit of zero is none.
+type Budget struct {
+	MaxSteps   int64   `json:"maxSteps,omitempty"`
+	MaxTokens  int64   `json:"maxTokens,omitempty"`
+	MaxCostUSD float64 `json:"maxCostUsd,omitempty"`
 }
 
 // SessionCreated is the first event of a session's stream.

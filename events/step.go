@@ -72,7 +72,8 @@ type StepStart struct {
 	Step    int `json:"step"`
 	Attempt int `json:"attempt"`
 	Wire
-	SHA256 string `json:"sha256"`
+	Summarise *Summarise `json:"summarise,omitempty"`
+	SHA256    string     `json:"sha256"`
 }
 
 func (*StepStart) Type() Type { return "step/start" }
@@ -82,6 +83,8 @@ type StepFailed struct {
 	Error   string `json:"error"`
 	Status  int    `json:"status,omitempty"`
 	RetryAt int64  `json:"retryAt,omitempty"`
+	// Overflow says that the request was too long for the model.
+	Overflow bool `json:"overflow,omitempty"`
 }
 
 func (*StepFailed) Type() Type { return "step/failed" }

@@ -3,6 +3,7 @@ package events
 func init() {
 	register[ToolCall]()
 	register[ToolResult]()
+	register[TodoWritten]()
 }
 
 // ToolCall is committed before the tool runs. With no ToolResult after it, the process died in between,
@@ -32,6 +33,27 @@ type ToolResult struct {
 	Content string  `json:"content"`
 	IsError bool    `json:"isError,omitempty"`
 	Outcome Outcome `json:"outcome,omitempty"`
+	// Files are those whose content the model now knows.
+	Files []File `json:"files,omitempty"`
+}
+
+// File is a file as it was when a tool read or wrote it.
+type File struct {
+	Path   string `json:"path"`
+	SHA256 string `json:"sha256"`
 }
 
 func (*ToolResult) Type() Type { return "tool/result" }
+
+// Todo is one item of a session's plan.
+type Todo struct {
+	Content string `json:"content"`
+	Status  string `json:"status"`
+}
+
+// TodoWritten replaces the session's plan.
+type TodoWritten struct {
+	Todos []Todo `json:"todos"`
+}
+
+func (*TodoWritten) Type() Type { return "todo/written" }

@@ -1,5 +1,7 @@
 package events
 
+import "encoding/json"
+
 func init() {
 	register[InboxQueued]()
 	register[InboxClaimed]()
@@ -26,6 +28,8 @@ type InboxQueued struct {
 	Mode      Mode     `json:"mode,omitempty"`
 	Model     *Model   `json:"model,omitempty"`
 	Skills    []string `json:"skills,omitempty"`
+	// OutputSchema is a JSON Schema that the turn's last reply must satisfy.
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }
 
 func (*InboxQueued) Type() Type { return "inbox/queued" }
@@ -72,6 +76,8 @@ type TurnEnd struct {
 	StopReason StopReason `json:"stopReason"`
 	Error      string     `json:"error,omitempty"`
 	Unfinished bool       `json:"unfinished,omitempty"`
+	// Output is the validated reply to a prompt with an OutputSchema.
+	Output json.RawMessage `json:"output,omitempty"`
 }
 
 func (*TurnEnd) Type() Type { return "turn/end" }

@@ -70,6 +70,7 @@ func (s *Server) routes(api *echo.Group) {
 	api.POST("/sessions/:id/resume-turn", s.resume)
 	api.POST("/sessions/:id/stop", s.stop)
 	api.POST("/sessions/:id/restore", s.restore)
+	api.POST("/sessions/:id/answers", s.answers)
 	api.GET("/sessions/:id/messages", s.messages)
 	api.GET("/sessions/:id/events", s.events)
 

@@ -107,6 +107,15 @@ func (s *Server) restore(c echo.Context) error {
 	return answer(c, http.StatusOK, status, err)
 }
 
+func (s *Server) answers(c echo.Context) error {
+	ctx, body, err := bind[engine.AnswerRequest](s, c)
+	if err != nil {
+		return err
+	}
+	status, err := s.engine.Answer(ctx, c.Param("id"), body)
+	return answer(c, http.StatusOK, status, err)
+}
+
 // session returns the id in the path, if there is such a session.
 func (s *Server) session(c echo.Context) (string, error) {
 	_, err := s.engine.Status(c.Request().Context(), c.Param("id"), 0)

@@ -40,7 +40,7 @@ func (f *streamFold) apply(out *rows, e *events.Event) {
 	f.trackPrompts(&before, e)
 	f.trackTurn(out, e)
 	out.transcript(&f.session, e)
-	out.toolCalls(&f.session, e)
+	out.toolCalls(&before, &f.session, e)
 	out.usage(&f.session, e)
 }
 

@@ -1,6 +1,7 @@
 package projections
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/remotetask/remote-task/events"
@@ -25,6 +26,7 @@ type Fate struct {
 	StopReason events.StopReason `json:"stopReason,omitempty" db:"stop_reason"`
 	Reply      string            `json:"reply,omitempty"`
 	Error      string            `json:"error,omitempty"`
+	Output     json.RawMessage   `json:"output,omitempty"`
 }
 
 type promptRow struct {
@@ -104,7 +106,7 @@ func (s *Store) Fate(session, messageID string) (*Fate, error) {
 		case *events.AssistantMessage:
 			row.Reply = d.Content
 		case *events.TurnEnd:
-			row.Error = d.Error
+			row.Error, row.Output = d.Error, d.Output
 		}
 	}
 	return &row.Fate, nil

@@ -2,6 +2,7 @@
 package projections
 
 import (
+	"encoding/json"
 	"slices"
 
 	"github.com/remotetask/remote-task/events"
@@ -28,6 +29,10 @@ type Session struct {
 	LastStopReason  events.StopReason
 	LastReply       string
 	Usage           events.Usage
+	Steps           int64 // that got their answer
+	Todos           []events.Todo
+	Output          json.RawMessage
+	Waits           []*events.WaitOpened
 
 	Inbox []Prompt
 	// Claimed are the prompts that the open or unfinished turn answers, and ReplySeq its latest text.
@@ -79,9 +84,10 @@ func (s *Session) Apply(e *events.Event) {
 			s.abandon()
 		}
 		s.Turn, s.TurnOpen, s.TurnAt, s.Unfinished, s.Step = d.Turn, true, e.At, false, nil
+		s.Output = nil
 	case *events.TurnEnd:
 		s.TurnOpen, s.StepSeq, s.Retry = false, 0, nil
-		s.LastStopReason, s.Error, s.Unfinished = d.StopReason, d.Error, d.Unfinished
+		s.LastStopReason, s.Error, s.Unfinished, s.Output = d.StopReason, d.Error, d.Unfinished, d.Output
 		if !d.Unfinished {
 			s.abandon()
 		}
@@ -93,15 +99,62 @@ func (s *Session) Apply(e *events.Event) {
 			s.Retry = d
 		}
 	case *events.AssistantMessage:
-		s.StepSeq = 0
-		s.Usage.Add(d.Usage)
+		s.closeStep(d.Usage, !d.Interrupted)
 		if d.Content != "" {
 			s.LastReply, s.ReplySeq = d.Content, e.Seq
 		}
 		if len(d.Calls) > 0 {
 			s.CallsSeq = e.Seq
 		}
+	case *events.ContextCompacted:
+		if d.Through != 0 {
+			s.closeStep(d.Usage, true)
+		}
+	case *events.TodoWritten:
+		s.Todos = d.Todos
+	case *events.WaitOpened:
+		s.Waits = append(slices.Clip(s.Waits), d)
+	case *events.WaitClosed:
+		s.Waits = slices.DeleteFunc(slices.Clone(s.Waits), func(w *events.WaitOpened) bool { return w.ID == d.ID })
 	}
+}
+
+func (s *Session) closeStep(usage events.Usage, answered bool) {
+	s.StepSeq = 0
+	s.Usage.Add(usage)
+	if answered {
+		s.Steps++
+	}
+}
+
+// Wait returns the open wait with that id, or nil.
+func (s *Session) Wait(id string) *events.WaitOpened {
+	for _, wait := range s.Waits {
+		if wait.ID == id {
+			return wait
+		}
+	}
+	return nil
+}
+
+// Blocker returns the wait that one of the session's own calls is in, or nil.
+func (s *Session) Blocker() *events.WaitOpened {
+	for _, wait := range s.Waits {
+		if wait.SessionID == s.ID {
+			return wait
+		}
+	}
+	return nil
+}
+
+// OutputSchema returns the schema that the turn's last reply must satisfy, or nil.
+func (s *Session) OutputSchema() json.RawMessage {
+	for _, p := range slices.Backward(s.Claimed) {
+		if p.OutputSchema != nil {
+			return p.OutputSchema
+		}
+	}
+	return nil
 }
 
 // abandon lets go of the claimed prompts: they now have their outcome.

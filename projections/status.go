@@ -23,23 +23,29 @@ const lastReplyCharacters = 4000
 
 // Status is what clients are told about a session.
 type Status struct {
-	SessionID      string            `json:"sessionId"`
-	Phase          Phase             `json:"phase"`
-	Title          string            `json:"title"`
-	Workspace      string            `json:"workspace,omitempty"`
-	Cwd            string            `json:"cwd,omitempty"`
-	CurrentTurn    int               `json:"currentTurn,omitempty"`
-	LastStopReason events.StopReason `json:"lastStopReason,omitempty"`
-	Model          events.Model      `json:"model,omitzero"`
-	Skills         []string          `json:"skills,omitempty"`
-	LastReply      string            `json:"lastReply,omitempty"`
-	Pending        int               `json:"pending"`
-	Error          string            `json:"error,omitempty"`
-	Retry          *Retry            `json:"retry,omitempty"`
-	Usage          events.Usage      `json:"usage"`
-	Seq            int64             `json:"seq"`
-	CreatedAt      int64             `json:"createdAt"`
-	UpdatedAt      int64             `json:"updatedAt"`
+	SessionID      string               `json:"sessionId"`
+	Phase          Phase                `json:"phase"`
+	Title          string               `json:"title"`
+	Workspace      string               `json:"workspace,omitempty"`
+	Cwd            string               `json:"cwd,omitempty"`
+	CurrentTurn    int                  `json:"currentTurn,omitempty"`
+	LastStopReason events.StopReason    `json:"lastStopReason,omitempty"`
+	Model          events.Model         `json:"model,omitzero"`
+	Skills         []string             `json:"skills,omitempty"`
+	LastReply      string               `json:"lastReply,omitempty"`
+	Pending        int                  `json:"pending"`
+	Error          string               `json:"error,omitempty"`
+	Retry          *Retry               `json:"retry,omitempty"`
+	WaitingFor     []*events.WaitOpened `json:"waitingFor,omitempty"`
+	Todos          []events.Todo        `json:"todos,omitempty"`
+	Output         json.RawMessage      `json:"output,omitempty"`
+	Permissions    events.Permissions   `json:"permissions,omitempty"`
+	Budget         events.Budget        `json:"budget,omitzero"`
+	Steps          int64                `json:"steps"`
+	Usage          events.Usage         `json:"usage"`
+	Seq            int64                `json:"seq"`
+	CreatedAt      int64                `json:"createdAt"`
+	UpdatedAt      int64                `json:"updatedAt"`
 }
 
 // Retry describes a failed attempt that will be made again.
@@ -56,6 +62,12 @@ func (s *Session) Status() Status {
 		CurrentTurn: s.Turn, LastStopReason: s.LastStopReason, Model: s.TurnModel(), Skills: s.Skills,
 		LastReply: Cut(s.LastReply, lastReplyCharacters), Pending: len(s.Inbox), Error: s.Error,
 		Usage: s.Usage, Seq: s.Seq, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+		Todos: s.Todos, Output: s.Output, Permissions: s.Permissions, Budget: s.Budget, Steps: s.Steps,
+	}
+	for _, wait := range s.Waits {
+		if wait.Kind.ForPerson() {
+			status.WaitingFor = append(status.WaitingFor, wait)
+		}
 	}
 	if s.Retry != nil && s.Step != nil {
 		status.Retry = &Retry{Attempt: s.Step.Attempt, Error: s.Retry.Error, At: s.Retry.RetryAt}
@@ -64,7 +76,7 @@ func (s *Session) Status() Status {
 }
 
 // Busy reports whether the session will go on without anyone's help.
-func (s *Status) Busy() bool { return s.Phase == Running }
+func (s *Status) Busy() bool { return s.Phase == Running && len(s.WaitingFor) == 0 }
 
 // Cut returns the first characters of text.
 func Cut(text string, characters int) string {
@@ -81,11 +93,11 @@ func Cut(text string, characters int) string {
 }
 
 func (r *rows) status(s *Session) error {
-	status := s.Status()
+	status, blocker := s.Status(), s.Blocker()
 	encoded, err := events.Marshal(&status)
-	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?)
-		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, status = excluded.status`,
-		s.ID, s.Workspace, "", string(status.Phase), string(encoded))
+	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, blocked, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?)
+		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, blocked = excluded.blocked, status = excluded.status`,
+		s.ID, s.Workspace, "", string(status.Phase), blocker != nil && blocker.Deadline == 0, string(encoded))
 	return err
 }
 
@@ -145,8 +157,8 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 	return page, next, nil
 }
 
-// Unfinished returns the sessions that have work to do, oldest first.
+// Unfinished returns the sessions that have work to do or a deadline to keep, oldest first.
 func (s *Store) Unfinished() (ids []string, err error) {
-	err = s.Select(&ids, `SELECT session_id FROM sessions WHERE phase <> 'idle' AND phase = 'running' ORDER BY session_id`)
+	err = s.Select(&ids, `SELECT session_id FROM sessions WHERE phase <> 'idle' AND phase = 'running' AND NOT blocked ORDER BY session_id`)
 	return ids, err
 }

@@ -26,7 +26,7 @@ type Message struct {
 // transcript adds a row that points to the event with the text, so that content is stored once.
 func (r *rows) transcript(s *Session, e *events.Event) {
 	role, source, contentSeq := "user", "context", e.Seq
-	switch e.Data.(type) {
+	switch d := e.Data.(type) {
 	case *events.InboxClaimed:
 		if len(s.Claimed) == 0 {
 			return
@@ -37,6 +37,10 @@ func (r *rows) transcript(s *Session, e *events.Event) {
 	case *events.ToolResult:
 		role, source = "tool", "tool"
 	case *events.ContextInjected:
+	case *events.ContextCompacted:
+		if d.Through == 0 {
+			return
+		}
 	default:
 		return
 	}
@@ -77,6 +81,8 @@ func (m *Message) fill(data events.Data) {
 		m.Content, m.MessageID = d.Content, d.MessageID
 	case *events.ContextInjected:
 		m.Content, m.Kind = d.Content, d.Kind
+	case *events.ContextCompacted:
+		m.Content, m.Kind = d.Content, "summary"
 	case *events.AssistantMessage:
 		m.Content, m.Reasoning, m.ToolCalls, m.Interrupted = d.Content, d.Reasoning, d.Calls, d.Interrupted
 	case *events.ToolResult:

@@ -36,13 +36,21 @@ func (f *streamFold) flushTurn(out *rows) {
 	}
 }
 
-func (r *rows) toolCalls(s *Session, e *events.Event) {
+func (r *rows) toolCalls(before, s *Session, e *events.Event) {
 	const theCall = ` WHERE session_id = ? AND message_seq = ? AND call_id = ?`
 	switch d := e.Data.(type) {
 	case *events.AssistantMessage:
 		for place, call := range d.Calls {
 			r.add(`INSERT OR REPLACE INTO tool_calls (session_id, message_seq, call_id, place, turn, name) VALUES (?, ?, ?, ?, ?, ?)`,
 				s.ID, e.Seq, call.ID, place, s.Turn, call.Name)
+		}
+	case *events.WaitOpened:
+		if d.Kind == events.Approval && d.SessionID == s.ID {
+			r.add(`UPDATE tool_calls SET approval = 'pending'`+theCall, s.ID, s.CallsSeq, d.CallID)
+		}
+	case *events.WaitClosed:
+		if wait := before.Wait(d.ID); wait != nil && wait.Kind == events.Approval && wait.SessionID == s.ID {
+			r.add(`UPDATE tool_calls SET approval = ?`+theCall, string(d.Outcome), s.ID, s.CallsSeq, wait.CallID)
 		}
 	case *events.ToolCall:
 		r.add(`UPDATE tool_calls SET call_seq = ?, started_at = ?`+theCall, e.Seq, e.At, s.ID, s.CallsSeq, d.CallID)
@@ -53,8 +61,16 @@ func (r *rows) toolCalls(s *Session, e *events.Event) {
 }
 
 func (r *rows) usage(s *Session, e *events.Event) {
-	if d, ok := e.Data.(*events.AssistantMessage); ok && s.Step != nil {
+	if s.Step == nil {
+		return
+	}
+	switch d := e.Data.(type) {
+	case *events.AssistantMessage:
 		r.modelCall(e, s.ID, s.Turn, "turn", s.Step.Provider, s.Step.Model, d.Bill)
+	case *events.ContextCompacted:
+		if d.Through != 0 {
+			r.modelCall(e, s.ID, s.Turn, "compaction", s.Step.Provider, s.Step.Model, d.Bill)
+		}
 	}
 }
 

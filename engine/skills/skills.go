@@ -45,6 +45,16 @@ func (l *Library) List(cwd string) Listing {
 	return Listing{Skills: append([]shelf.Skill{}, skills...), Problems: append([]shelf.Problem{}, problems...)}
 }
 
+// Folders returns the folders of a session's skills.
+func (l *Library) Folders(settings *events.Settings) (folders []string) {
+	for _, id := range settings.Skills {
+		if skill, err := l.shelf.Find(settings.Cwd, id); err == nil {
+			folders = append(folders, skill.Dir)
+		}
+	}
+	return folders
+}
+
 // Plugin returns the skill tool, the check of ids, and the messages that tell the model of its skills.
 func (l *Library) Plugin(e *engine.Engine) engine.Plugin {
 	tools := []*engine.Tool{{

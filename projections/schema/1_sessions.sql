@@ -15,6 +15,7 @@ CREATE TABLE sessions (
     workspace_id TEXT,
     parent_id    TEXT,
     phase        TEXT NOT NULL,
+    blocked      INTEGER NOT NULL, -- in a wait that no deadline will end
     status       TEXT NOT NULL
 );
 CREATE INDEX sessions_by_phase ON sessions (phase, session_id) WHERE phase <> 'idle';

@@ -10,7 +10,7 @@ FROM sessions;
 CREATE VIEW audit_transcript AS
 SELECT t.session_id, t.seq, t.turn, t.role, t.source, json_extract(e.data, '$.content') AS content, t.at,
        strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS time,
-       json_extract(e.data, '$.kind') AS kind,
+       iif(e.type = 'context/compacted', 'summary', json_extract(e.data, '$.kind')) AS kind,
        json_extract(e.data, '$.reasoning') AS reasoning,
        coalesce(json_extract(e.data, '$.interrupted'), 0) AS interrupted
 FROM transcript t CROSS JOIN events e ON e.stream_id = t.session_id AND e.seq = t.content_seq;

@@ -37,5 +37,9 @@ func Request(s *State, step *events.StepStart, blob func(hash string) (string, e
 			return nil, err
 		}
 	}
-	return request.Encode(step.Wire, system, tools, s.History())
+	messages := s.sent(step).messages()
+	if step.Summarise != nil {
+		messages = append(messages, &request.Message{Role: request.User, Content: step.Summarise.Instruction})
+	}
+	return request.Encode(step.Wire, system, tools, messages)
 }

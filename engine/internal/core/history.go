@@ -13,48 +13,101 @@ type entry struct {
 	previous *entry
 	seq      int64
 	*request.Message
-	// count and bytes cover this entry and all before it.
-	count, bytes int
+	// A user message is a prompt, or context, which includes summaries.
+	prompt, context bool
+	// own is the message's estimated tokens. count and tokens cover this entry and all before it.
+	own, count, tokens int
 }
 
+// framingTokens is about what a chat template adds to each message and call.
+const framingTokens = 6
+
 func newEntry(seq int64, message *request.Message) *entry {
-	e := &entry{seq: seq, Message: message, count: 1, bytes: len(message.Content)}
+	e := &entry{seq: seq, Message: message, own: framingTokens + Tokens(message.Content) + Tokens(message.CallID)}
 	if reply := message.Reply; reply != nil {
-		e.bytes += len(reply.Reasoning)
+		if reply.EchoReasoning {
+			e.own += Tokens(reply.Reasoning)
+		}
 		for _, call := range reply.Calls {
-			e.bytes += len(call.Arguments)
+			e.own += framingTokens + Tokens(call.ID) + Tokens(call.Name) + Tokens(call.Arguments)
 		}
 	}
 	return e
 }
 
-// push adds a copy of an entry that is in no list.
-func (s *State) push(single *entry) {
-	linked := *single
-	if linked.previous = s.history; s.history != nil {
+func newContext(seq int64, content string) *entry {
+	e := newEntry(seq, &request.Message{Role: request.User, Content: content})
+	e.context = true
+	return e
+}
+
+// push adds a copy of an entry to the history.
+func (s *State) push(e *entry) {
+	linked := *e
+	linked.previous, linked.count, linked.tokens = s.history, 1, e.own
+	if s.history != nil {
 		linked.count += s.history.count
-		linked.bytes += s.history.bytes
+		linked.tokens += s.history.tokens
 	}
 	s.history, s.OwesReply = &linked, linked.Role != request.Assistant
 }
 
-// History returns the messages that the model sees, oldest first.
-func (s *State) History() []*request.Message {
+func (s *State) entries() []*entry {
 	if s.history == nil {
 		return nil
 	}
-	messages := make([]*request.Message, s.history.count)
+	entries := make([]*entry, s.history.count)
 	for e := s.history; e != nil; e = e.previous {
+		entries[e.count-1] = e
+	}
+	return entries
+}
+
+// sent returns the newest entry that the request of step holds.
+func (s *State) sent(step *events.StepStart) *entry {
+	e := s.history
+	for step != nil && step.Summarise != nil && e != nil && e.seq != step.Summarise.Through {
+		e = e.previous
+	}
+	return e
+}
+
+// messages returns the history that ends with e, oldest first.
+func (e *entry) messages() []*request.Message {
+	if e == nil {
+		return nil
+	}
+	messages := make([]*request.Message, e.count, e.count+1)
+	for ; e != nil; e = e.previous {
 		messages[e.count-1] = e.Message
 	}
 	return messages
+}
+
+// History returns the messages that the model sees, oldest first.
+func (s *State) History() []*request.Message { return s.history.messages() }
+
+// HistoryTokens estimates the size of the history.
+func (s *State) HistoryTokens() int {
+	if s.history == nil {
+		return 0
+	}
+	return s.history.tokens
+}
+
+// Reply returns the text of the history's last message, if that is the model's.
+func (s *State) Reply() string {
+	if s.history == nil || s.history.Role != request.Assistant {
+		return ""
+	}
+	return s.history.Content
 }
 
 // Weight estimates the bytes that s keeps alive.
 func (s *State) Weight() int {
 	weight := 1024
 	if s.history != nil {
-		weight += 2*s.history.bytes + 256*s.history.count
+		weight += 7*s.history.tokens + 256*s.history.count
 	}
 	for _, p := range s.Inbox {
 		weight += len(p.Content)
@@ -106,4 +159,28 @@ func (s *State) WasTold(kind, ref string) bool {
 		}
 	}
 	return false
+}
+
+// seen is a list of the files that tools have shown the model, newest first.
+type seen struct {
+	previous *seen
+	events.File
+}
+
+// Files yields the files that the model knows, newest first. A path may come again, with an older digest.
+func (s *State) Files() iter.Seq[events.File] {
+	return func(yield func(events.File) bool) {
+		for f := s.seen; f != nil && yield(f.File); f = f.previous {
+		}
+	}
+}
+
+// Seen returns the SHA-256 of a file as the model last knew it, or "".
+func (s *State) Seen(path string) string {
+	for file := range s.Files() {
+		if file.Path == path {
+			return file.SHA256
+		}
+	}
+	return ""
 }

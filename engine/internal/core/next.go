@@ -20,6 +20,9 @@ type StartTurn struct{ Prompt *projections.Prompt }
 // RunTools works on the first of Calls, and on as many after it as may run beside it.
 type RunTools struct{ Calls []Call }
 
+// Expire ends a wait once its deadline has passed.
+type Expire struct{ Wait *events.WaitOpened }
+
 // Claim adds a steering prompt to the open turn.
 type Claim struct{ Prompt *projections.Prompt }
 
@@ -35,6 +38,7 @@ type EndTurn struct{ Reason events.StopReason }
 func (Recover) action()   {}
 func (StartTurn) action() {}
 func (RunTools) action()  {}
+func (Expire) action()    {}
 func (Claim) action()     {}
 func (CallModel) action() {}
 func (EndTurn) action()   {}
@@ -50,6 +54,10 @@ func Next(s *State) Action {
 		return StartTurn{}
 	case !s.TurnOpen:
 		return StartTurn{Prompt: &s.Inbox[0]}
+	case s.Blocker() != nil && s.Blocker().Deadline == 0:
+		return nil
+	case s.Blocker() != nil:
+		return Expire{Wait: s.Blocker()}
 	case len(s.Calls) > 0:
 		return RunTools{Calls: s.OpenCalls()}
 	case s.steering() != nil:

@@ -16,6 +16,7 @@ type State struct {
 	projections.Session
 	history *entry
 	told    *told
+	seen    *seen
 	// Began is when the system prompt was first rendered.
 	Began int64
 
@@ -30,7 +31,19 @@ type State struct {
 	truncated bool // that answer hit the token limit
 	// Failures counts the step's failed attempts, and Crashes the crashes since the last progress.
 	Failures, Crashes int
+	// Corrections counts the replies that missed the output schema, and Repeats the steps in a row with the same calls.
+	Corrections, Repeats int
+	lastCalls            []events.Call
+
+	// Overflow is the estimated size of a history that the provider has just refused as too long.
+	Overflow, Overflows int
+	OverflowError       string
+	// Measured sets the provider's count of the last request beside our estimate of its history.
+	Measured struct{ InputTokens, HistoryTokens int }
 }
+
+// CorrectionKind is the kind of context that asks for a reply again.
+const CorrectionKind = "correction"
 
 // Call is a tool call that its step is not yet done with.
 type Call struct {
@@ -38,11 +51,16 @@ type Call struct {
 	// StartSeq is the place of the tool/call that it is running under, or 0.
 	StartSeq int64
 	ReadOnly bool
-	result   *entry
+	// Approval ended its wait for one, and Answer the wait that the tool itself began.
+	Approval, Answer *events.WaitClosed
+	result           *entry
 }
 
 // Apply folds one event into s.
 func Apply(s *State, e *events.Event) {
+	if d, ok := e.Data.(*events.WaitClosed); ok {
+		s.closeWait(d)
+	}
 	s.Session.Apply(e)
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
@@ -57,17 +75,38 @@ func Apply(s *State, e *events.Event) {
 		}
 	case *events.TurnStart:
 		s.Failures, s.Crashes, s.answered, s.truncated = 0, 0, false, false
+		s.Overflow, s.Overflows, s.Repeats, s.lastCalls = 0, 0, 0, nil
+		if !d.Resumed {
+			s.Corrections = 0
+		}
 	case *events.InboxClaimed:
 		if i := len(s.Claimed) - 1; i >= 0 {
-			s.say(newEntry(e.Seq, &request.Message{Role: request.User, Content: s.Claimed[i].Content}))
+			prompt := newEntry(e.Seq, &request.Message{Role: request.User, Content: s.Claimed[i].Content})
+			prompt.prompt = true
+			s.say(prompt)
 		}
 	case *events.ContextInjected:
 		s.told = &told{previous: s.told, seq: e.Seq, ContextInjected: d}
-		s.say(newEntry(e.Seq, &request.Message{Role: request.User, Content: d.Content}))
+		s.say(newContext(e.Seq, d.Content))
+		if d.Kind == CorrectionKind {
+			s.Corrections++
+		}
+	case *events.ContextCompacted:
+		s.compact(e.Seq, d)
 	case *events.StepStart:
 		s.answered = false
 	case *events.StepFailed:
-		s.Failures++
+		if sent := s.sent(s.Step); d.Overflow && sent != nil {
+			s.Overflow, s.Overflows, s.OverflowError = sent.tokens, s.Overflows+1, d.Error
+		} else {
+			s.Failures++
+		}
+	case *events.WaitOpened:
+		if d.SessionID == s.ID {
+			if call := s.editCall(d.CallID); call != nil {
+				call.StartSeq = 0
+			}
+		}
 	case *events.AssistantMessage:
 		s.reply(e.Seq, d)
 	case *events.ToolCall:
@@ -89,6 +128,12 @@ func (s *State) say(message *entry) {
 
 func (s *State) reply(seq int64, d *events.AssistantMessage) {
 	s.answered, s.truncated, s.OwesReply, s.Failures, s.Crashes = true, d.FinishReason == "length", false, 0, 0
+	s.Overflow, s.Overflows = 0, 0
+	s.Measured.InputTokens, s.Measured.HistoryTokens = int(d.Usage.InputTokens), s.HistoryTokens()
+	if !slices.EqualFunc(d.Calls, s.lastCalls, func(a, b events.Call) bool { return a.Name == b.Name && a.Arguments == b.Arguments }) {
+		s.Repeats = 0
+	}
+	s.Repeats, s.lastCalls = s.Repeats+1, d.Calls
 	if d.Content == "" && len(d.Calls) == 0 {
 		s.OwesReply = d.Interrupted
 		return
@@ -114,6 +159,20 @@ func (s *State) editCall(id string) *Call {
 	return &s.Calls[i]
 }
 
+func (s *State) closeWait(d *events.WaitClosed) {
+	wait := s.Wait(d.ID)
+	if wait == nil || wait.SessionID != s.ID {
+		return
+	}
+	switch call := s.editCall(wait.CallID); {
+	case call == nil:
+	case wait.Kind == events.Approval:
+		call.Approval = d
+	default:
+		call.Answer = d
+	}
+}
+
 // closeCall keeps a result until its step has them all, so that they enter the history in call order.
 func (s *State) closeCall(seq int64, d *events.ToolResult) {
 	call := s.editCall(d.CallID)
@@ -121,6 +180,9 @@ func (s *State) closeCall(seq int64, d *events.ToolResult) {
 		return
 	}
 	call.StartSeq, call.result = 0, newEntry(seq, &request.Message{Role: request.Tool, Content: d.Content, CallID: d.CallID})
+	for _, file := range d.Files {
+		s.seen = &seen{previous: s.seen, File: file}
+	}
 	if d.Outcome == "" {
 		s.Crashes = 0
 	}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"context"
+	"slices"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// AnswerRequest is a person's answer to one of the requests in a status's waitingFor.
+type AnswerRequest struct {
+	ID       string                  `json:"id"`
+	Approve  *bool                   `json:"approve,omitempty"`
+	Feedback string                  `json:"feedback,omitempty"`
+	Selected []string                `json:"selected,omitempty"`
+	Answers  map[string]events.Texts `json:"answers,omitempty"`
+}
+
+// Answer ends a wait for a person.
+func (e *Engine) Answer(ctx context.Context, id string, req AnswerRequest) (projections.Status, error) {
+	return e.command(ctx, id, func(tx *Tx, s *Session) error {
+		if req.ID == "" {
+			return badRequest("id is missing: take it from the status's waitingFor")
+		}
+		wait := s.Wait(req.ID)
+		if wait == nil || !wait.Kind.ForPerson() {
+			return Refuse(Conflict, "request-closed", "the session has no open request %.80q", req.ID)
+		}
+		closed, err := req.closing(wait)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Session(wait.SessionID); err != nil {
+			return err
+		}
+		tx.Emit(wait.SessionID, closed)
+		return nil
+	})
+}
+
+func (req *AnswerRequest) closing(wait *events.WaitOpened) (*events.WaitClosed, error) {
+	closed := &events.WaitClosed{ID: req.ID, Feedback: req.Feedback, Outcome: events.Approved}
+	switch {
+	case req.Approve != nil && !*req.Approve:
+		closed.Outcome = events.Rejected
+	case wait.Kind == events.Question:
+		closed.Outcome, closed.Answers = events.Answered, req.Answers
+		return closed, checkAnswers(wait.Questions, req.Answers)
+	case req.Approve == nil:
+		return nil, badRequest("this %s needs approve: true or false", wait.Kind)
+	}
+	return closed, nil
+}
+
+func checkAnswers(questions []events.Ask, answers map[string]events.Texts) error {
+	ids := make([]string, len(questions))
+	for i, question := range questions {
+		if ids[i] = question.ID; len(answers[question.ID]) > 1 && !question.MultiSelect {
+			return badRequest("question %q takes one answer", question.ID)
+		}
+	}
+	if len(answers) == 0 {
+		return badRequest("this question needs answers, by the ids %q, or approve: false to decline", ids)
+	}
+	for id := range answers {
+		if !slices.Contains(ids, id) {
+			return badRequest("there is no question %.80q; the ids are %q", id, ids)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// remindEvery is how many identical steps in a row earn a reminder.
+const remindEvery = 3
+
+// checkBudget refuses a budget that makes no sense, or that can't be kept with that model.
+func (tx *Tx) checkBudget(budget events.Budget, choice events.Model) error {
+	if budget.MaxSteps < 0 || budget.MaxTokens < 0 || budget.MaxCostUSD < 0 {
+		return badRequest("a budget's limits must be above zero")
+	}
+	if budget.MaxCostUSD == 0 {
+		return nil
+	}
+	route, err := tx.engine.options.Models.Resolve(choice)
+	if err == nil && route.Price == nil {
+		err = Refuse(Invalid, "no-price", "maxCostUsd needs a price for %s/%s: give it one under providers in the configuration", choice.Provider, choice.Model)
+	}
+	return err
+}
+
+// BudgetRequest is a budget as a client writes it, where a limit of zero is a mistake rather than no limit.
+type BudgetRequest struct {
+	MaxSteps   *int64   `json:"maxSteps,omitempty"`
+	MaxTokens  *int64   `json:"maxTokens,omitempty"`
+	MaxCostUSD *float64 `json:"maxCostUsd,omitempty"`
+}
+
+// over returns budget with the limits that r gives.
+func (r *BudgetRequest) over(budget events.Budget) events.Budget {
+	if r != nil {
+		setLimit(&budget.MaxSteps, r.MaxSteps)
+		setLimit(&budget.MaxTokens, r.MaxTokens)
+		setLimit(&budget.MaxCostUSD, r.MaxCostUSD)
+	}
+	return budget
+}
+
+func setLimit[N int64 | float64](limit, given *N) {
+	if given == nil {
+		return
+	}
+	if *limit = *given; *given == 0 {
+		*limit = -1
+	}
+}
+
+// overBudget pauses a session that may not take another step.
+func (tx *Tx) overBudget(s *Session, step int) (bool, error) {
+	budget, tokens := s.Budget, s.Usage.InputTokens+s.Usage.OutputTokens
+	over := step > tx.engine.options.MaxStepsPerTurn ||
+		budget.MaxSteps > 0 && s.Steps >= budget.MaxSteps ||
+		budget.MaxTokens > 0 && tokens >= budget.MaxTokens ||
+		budget.MaxCostUSD > 0 && s.Usage.CostUSD >= budget.MaxCostUSD
+	if over {
+		tx.Pause(s, events.OverBudget)
+	}
+	return over, nil
+}
+
+// remindOfRepeats speaks up when a step that the model keeps repeating has had its results.
+func remindOfRepeats(tx *Tx, s *Session, e *events.Event) error {
+	if _, ok := e.Data.(*events.ToolResult); ok && len(s.Calls) == 0 && s.Repeats > 0 && s.Repeats%remindEvery == 0 {
+		tx.Emit(s.ID, &events.ContextInjected{Kind: "reminder", Content: fmt.Sprintf(
+			"Reminder: you have repeated the same call with the same arguments %d times in a row. If the result isn't changing, try another way, or say what blocks you.", s.Repeats)})
+	}
+	return nil
+}

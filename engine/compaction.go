@@ -1,0 +1,96 @@
+package engine
+
+import (
+	_ "embed"
+	"fmt"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
+)
+
+//go:embed summarise.md
+var summariseInstruction string
+
+const (
+	maxOverflows     = 8
+	minSummaryTokens = 200
+)
+
+// window is a model's context window as one session's requests fill it, in estimated tokens.
+type window struct {
+	// size is all of it, fixed what the system prompt and tools take, and room what the history may take.
+	size, fixed, room int
+}
+
+func (tx *Tx) window(s *Session, route *model.Route) (window, error) {
+	w := window{size: route.ContextWindow}
+	hashes := []string{s.SystemBlob}
+	if s.ToolsBlob != "" && !route.Wire.NoTools {
+		hashes = append(hashes, s.ToolsBlob)
+	}
+	for _, hash := range hashes {
+		b, err := tx.loadBlob(hash)
+		if err != nil {
+			return w, err
+		}
+		w.fixed += b.tokens()
+	}
+	// A provider that counted more than we estimated has a tokenizer that fits less into the window.
+	if estimated := w.fixed + s.Measured.HistoryTokens; s.Measured.InputTokens > estimated {
+		w.size = max(w.size*estimated/s.Measured.InputTokens, w.size/3)
+	}
+	w.room = max(w.size*8/10-w.fixed, (w.size-w.fixed)/2)
+	if s.Overflow > 0 {
+		w.room = min(w.room, s.Overflow*6/10)
+	}
+	return w, nil
+}
+
+// makeRoom shrinks a history that is too long, and returns the span to summarise if that was not enough.
+// When the next request can't be made to fit, it says why.
+func (tx *Tx) makeRoom(s *Session, w window) (summarise *events.Summarise, hopeless string) {
+	if w.fixed >= w.size {
+		return nil, fmt.Sprintf("the system prompt and tools alone take about %d tokens, and the context window has %d: use a larger model or fewer tools", w.fixed, w.size)
+	}
+	if s.HistoryTokens() <= w.room {
+		return nil, ""
+	}
+	if shrunk := core.Shrinkable(s, w.room); len(shrunk) > 0 {
+		tx.Emit(s.ID, &events.ContextCompacted{Shrunk: shrunk})
+	}
+	// Stopping just under the limit would break the provider's cache again at the next step.
+	used := s.HistoryTokens()
+	if used <= w.room*3/4 {
+		return nil, ""
+	}
+	if through := core.Summarisable(s, w.room); through != 0 {
+		return &events.Summarise{Through: through, Instruction: summariseInstruction}, ""
+	}
+	switch {
+	case s.Overflow > 0 && used >= s.Overflow:
+		return nil, "the request doesn't fit the context window, and nothing is left to shrink. The provider said: " + s.OverflowError
+	case w.fixed+used > w.size:
+		return nil, fmt.Sprintf("the request takes about %d tokens, the context window has %d, and nothing is left to shrink", w.fixed+used, w.size)
+	}
+	return nil, ""
+}
+
+// summarised replaces a span with the model's summary, and brings back the context that went with it.
+func (tx *Tx) summarised(s *Session, through int64, room int, reply *events.AssistantMessage) {
+	summary := strings.TrimSpace(reply.Content)
+	if summary == "" && s.Failures == 0 {
+		// The next attempt offers no tools, which is what a model that wrote nothing has usually reached for.
+		tx.Emit(s.ID, &events.StepFailed{Error: "the model wrote no summary", RetryAt: tx.now.UnixMilli()})
+		return
+	}
+	orDefault(&summary, "(The model wrote none.)")
+	share := max(room/5, minSummaryTokens)
+	content := "A summary of the earlier conversation, which was removed to make room:\n\n" + core.Excerpt(summary, share)
+	if len(s.Claimed) > 0 && !s.PromptKept(through) {
+		content += "\n\nThe prompt that you are working on:\n" + core.Excerpt(s.Claimed[len(s.Claimed)-1].Content, share)
+	}
+	tx.Emit(s.ID, &events.ContextCompacted{Through: through, Content: content, Bill: reply.Bill})
+	tx.fail(tx.inform(s, nil))
+}

@@ -1,0 +1,28 @@
+package events
+
+func init() { register[ContextCompacted]() }
+
+// Summarise marks a step that asks for a summary: its request is the history up to and including
+// the message at Through, and then Instruction.
+type Summarise struct {
+	Through     int64  `json:"through"`
+	Instruction string `json:"instruction"`
+}
+
+// Shrunk is the text that the model sees from now on for the message at Seq. A shrunk assistant message
+// also loses its reasoning and its calls' arguments.
+type Shrunk struct {
+	Seq     int64  `json:"seq"`
+	Content string `json:"content"`
+}
+
+// ContextCompacted shortens what the model sees; the log keeps everything. It either shrinks some messages,
+// or closes a Summarise step: then Content replaces the history up to and including the message at Through.
+type ContextCompacted struct {
+	Shrunk  []Shrunk `json:"shrunk,omitempty"`
+	Through int64    `json:"through,omitempty"`
+	Content string   `json:"content,omitempty"`
+	Bill
+}
+
+func (*ContextCompacted) Type() Type { return "context/compacted" }

@@ -1,0 +1,97 @@
+package events
+
+import "encoding/json"
+
+func init() {
+	register[WaitOpened]()
+	register[WaitClosed]()
+}
+
+// WaitKind is what a call waits for.
+type WaitKind string
+
+// The waits that a person ends.
+const (
+	Approval     WaitKind = "approval"
+	Question     WaitKind = "question"
+	Confirmation WaitKind = "confirmation"
+)
+
+// ForPerson reports whether it takes a person's answer to go on.
+func (k WaitKind) ForPerson() bool { return k == Approval || k == Question || k == Confirmation }
+
+// Ask is one question to a person.
+type Ask struct {
+	ID          string   `json:"id"`
+	Question    string   `json:"question"`
+	Options     []Option `json:"options,omitempty"`
+	MultiSelect bool     `json:"multi_select,omitempty"`
+}
+
+// Option is an answer that a question suggests. A person may give another.
+type Option struct {
+	Label       string `json:"label"`
+	Description string `json:"description,omitempty"`
+}
+
+// UnmarshalJSON also reads a bare label, as models often send.
+func (o *Option) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		return json.Unmarshal(text, &o.Label)
+	}
+	type plain Option
+	return json.Unmarshal(text, (*plain)(o))
+}
+
+// WaitOpened suspends a call until a WaitClosed with the same ID. Deadline, if set, is in epoch milliseconds.
+type WaitOpened struct {
+	ID   string   `json:"id"`
+	Kind WaitKind `json:"kind"`
+	// SessionID is the session whose call waits.
+	SessionID string `json:"sessionId"`
+	CallID    string `json:"callId"`
+	Tool      string `json:"tool"`
+	Deadline  int64  `json:"deadline,omitempty"`
+
+	// An approval shows the call's Arguments, and the Reason why it needs one.
+	Arguments string `json:"arguments,omitempty"`
+	Reason    string `json:"reason,omitempty"`
+	Questions []Ask  `json:"questions,omitempty"`
+}
+
+func (*WaitOpened) Type() Type { return "wait/opened" }
+
+// WaitOutcome is how a wait ended.
+type WaitOutcome string
+
+// The ends of a wait.
+const (
+	Approved  WaitOutcome = "approved"
+	Rejected  WaitOutcome = "rejected"
+	Answered  WaitOutcome = "answered"
+	TimedOut  WaitOutcome = "timed-out"
+	Withdrawn WaitOutcome = "withdrawn"
+)
+
+// Texts is an answer to a question: in JSON, one text or an array of them.
+type Texts []string
+
+// UnmarshalJSON reads either form.
+func (t *Texts) UnmarshalJSON(text []byte) error {
+	if text[0] == '"' {
+		*t = make(Texts, 1)
+		return json.Unmarshal(text, &(*t)[0])
+	}
+	return json.Unmarshal(text, (*[]string)(t))
+}
+
+// WaitClosed ends a wait. Answers are by the id of their question.
+type WaitClosed struct {
+	ID       string           `json:"id"`
+	Outcome  WaitOutcome      `json:"outcome"`
+	Feedback string           `json:"feedback,omitempty"`
+	Answers  map[string]Texts `json:"answers,omitempty"`
+	Selected []string         `json:"selected,omitempty"`
+}
+
+func (*WaitClosed) Type() Type { return "wait/closed" }
