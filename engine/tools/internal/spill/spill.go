@@ -1,0 +1,117 @@
+// Package spill shortens long results to their head and tail, and keeps the whole in a file.
+package spill
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+)
+
+// Limit is the most bytes of a result that reach the model.
+const Limit = 50_000
+
+const (
+	// endSize leaves room under Limit for the notice, and for what a tool adds to it.
+	endSize = 20_000
+	maxFile = 64 << 20
+)
+
+// Dir is the folder of a session's spill files.
+func Dir(dataDir, sessionID string) string { return filepath.Join(dataDir, "spill", sessionID) }
+
+// Writer collects one result in bounded memory. It is not safe for concurrent use.
+type Writer struct {
+	dir        string
+	head, tail []byte
+	total      int64
+
+	file  *os.File
+	saved int64
+	err   error
+}
+
+// NewWriter returns a writer that touches the disk only once the text passes Limit. Call Finish to close it.
+func NewWriter(dataDir, sessionID string) *Writer { return &Writer{dir: Dir(dataDir, sessionID)} }
+
+// Write never fails: a full disk must not end the command that is printing.
+func (w *Writer) Write(p []byte) (int, error) {
+	w.total += int64(len(p))
+	fits := min(len(p), Limit-len(w.head))
+	w.head = append(w.head, p[:fits]...)
+	if rest := p[fits:]; len(rest) > 0 {
+		w.spill()
+		w.save(rest)
+		if len(w.tail) > 2*endSize {
+			w.tail = w.tail[:copy(w.tail, w.tail[len(w.tail)-endSize:])]
+		}
+		w.tail = append(w.tail, rest[max(0, len(rest)-endSize):]...)
+	}
+	return len(p), nil
+}
+
+// spill moves to a file, once.
+func (w *Writer) spill() {
+	if w.tail != nil {
+		return
+	}
+	w.tail = append(make([]byte, 0, 3*endSize), w.head...)
+	if w.err = os.MkdirAll(w.dir, 0o700); w.err == nil {
+		w.file, w.err = os.OpenFile(filepath.Join(w.dir, rand.Text()[:12]+".txt"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}
+	w.save(w.head)
+}
+
+func (w *Writer) save(p []byte) {
+	if w.err != nil || w.saved == maxFile {
+		return
+	}
+	var n int
+	n, w.err = w.file.Write(p[:min(int64(len(p)), maxFile-w.saved)])
+	w.saved += int64(n)
+}
+
+// Finish returns valid UTF-8 within Limit: the whole text, or its head and tail and how to read the rest.
+// Call it once.
+func (w *Writer) Finish() string {
+	head := strings.ToValidUTF8(string(w.head), "\uFFFD")
+	if w.total <= Limit && len(head) <= Limit {
+		return head
+	}
+	w.spill()
+	if w.file != nil {
+		w.err = errors.Join(w.err, w.file.Close())
+	}
+	tail := w.tail[max(0, len(w.tail)-endSize):]
+	for skipped := 1; skipped < utf8.UTFMax && !utf8.RuneStart(tail[0]); skipped++ {
+		tail = tail[1:]
+	}
+	return fmt.Sprintf("%s\n\n[Cut: this is the head and tail of %d bytes. %s]\n\n%s",
+		Head(head, endSize), w.total, w.rest(), last(strings.ToValidUTF8(string(tail), "\uFFFD"), endSize))
+}
+
+func (w *Writer) rest() string {
+	if w.err != nil {
+		return fmt.Sprintf("The rest could not be saved: %v.", w.err)
+	}
+	kept := "All of it is"
+	if w.saved < w.total {
+		kept = fmt.Sprintf("The first %d MB are", maxFile>>20)
+	}
+	return fmt.Sprintf("%s in %s for the read tool (with offset) or the grep tool.", kept, w.file.Name())
+}
+
+// Head returns at most size bytes from the start of valid UTF-8, cut between characters.
+func Head(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	return strings.ToValidUTF8(text[:size], "")
+}
+
+func last(text string, size int) string {
+	return strings.ToValidUTF8(text[max(0, len(text)-size):], "")
+}
