@@ -105,7 +105,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	if errors.Is(err, context.DeadlineExceeded) {
 		err = server.Close()
 	}
-	<-failed
+	if cause := <-failed; !errors.Is(cause, http.ErrServerClosed) {
+		return errors.Join(err, cause)
+	}
 	return err
 }
 
