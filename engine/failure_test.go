@@ -1,0 +1,145 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+func TestARetryIsVisibleAndHoldsNoPlace(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Options: func(o *engine.Options) { o.MaxRunningSessions = 1 }})
+	r.Model.Enqueue(modeltest.Reply{Status: 429, Error: "slow down", RetryAfter: "120"})
+	id := r.Create("a")
+	failed := r.AwaitEvent(id, "step/failed", 1)
+	retry := r.Status(id).Retry
+	if retry == nil || retry.Attempt != 1 || !strings.Contains(retry.Error, "slow down") || retry.At != failed.At+(2*time.Minute).Milliseconds() {
+		t.Errorf("after a failure at %d the status has %+v", failed.At, retry)
+	}
+	equal(t, "another session's reply", r.Wait(r.Create("b")).LastReply, "echo: b")
+	must(t, r.Engine.Stop(t.Context(), id))
+	equal(t, "retry after a stop", r.Status(id).Retry, nil)
+}
+
+func TestAToolThatFailsOrPanicsGivesAnErrorResult(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Plugins: func(*enginetest.Rig) []engine.Plugin {
+		return offer(
+			&engine.Tool{Name: "fails", Run: func(context.Context, engine.Call) (engine.Result, error) {
+				return engine.Result{}, errors.New("no disk")
+			}},
+			&engine.Tool{Name: "panics", Run: func(context.Context, engine.Call) (engine.Result, error) { panic("no luck") }},
+		)
+	}})
+	r.Model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{Name: "fails"}, {Name: "panics"}}})
+	equal(t, "phase", r.Wait(r.Create("a")).Phase, projections.Idle)
+	equal(t, "results", heard(r.Model.Await(2))[2:], []string{"tool: Error: no disk", "tool: Error: internal error: no luck"})
+}
+
+// faulty has a context source that fails on the prompt "bad", a log-only tool that fails, and a sound tool.
+func faulty(r *enginetest.Rig) []engine.Plugin {
+	source := engine.Plugin{Context: func(_ *engine.Tx, _ *engine.Session, prompt *events.InboxQueued) ([]events.ContextInjected, error) {
+		if prompt != nil && prompt.Content == "bad" {
+			return nil, errors.New("the source broke")
+		}
+		return nil, nil
+	}}
+	broken := &engine.Tool{Name: "broken", Commit: func(*engine.Tx, engine.Call) (engine.Result, error) { panic("the tool broke") }}
+	return append(append(mirror(r), source), offer(broken)...)
+}
+
+func TestAFaultFailsOnlyItsOwnTurn(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Plugins: faulty})
+	id := r.Create("bad")
+	equal(t, "error", r.Wait(id).Error, "the source broke")
+
+	hold := make(chan struct{})
+	r.Model.Enqueue(modeltest.Reply{Text: "paid for", Hold: hold})
+	good := r.Prompt(id, "good")
+	r.PromptWith(id, engine.PromptRequest{Prompt: "bad", Mode: events.Queue})
+	close(hold)
+	if status := r.Wait(id); status.Error != "the source broke" || status.Pending != 0 {
+		t.Errorf("status: %+v", status)
+	}
+	fate, err := r.Engine.Fate(t.Context(), id, good, 0)
+	must(t, err)
+	equal(t, "the turn before the fault", *fate, projections.Fate{State: projections.PromptDone, Turn: 2, StopReason: events.EndTurn, Reply: "paid for"})
+
+	r.Prompt(id, "next")
+	equal(t, "the next reply", r.Wait(id).LastReply, "echo: next")
+}
+
+func TestAFaultKeepsTheResultBeforeIt(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Plugins: faulty})
+	r.Model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "1", Name: "mirror", Arguments: `{"n":1}`}, {ID: "2", Name: "broken"}}})
+	id := r.Create("a")
+	equal(t, "error", r.Wait(id).Error, "internal error: the tool broke")
+	results := enginetest.Logged[*events.ToolResult](r, id)
+	equal(t, "the first result", results[0].Content, `{"n":1}`)
+	equal(t, "the second's outcome", results[1].Outcome, events.NotRun)
+}
+
+func TestAnUnwritableLogRefusesCommandsAndLosesNoReply(t *testing.T) {
+	t.Parallel()
+	tried := make(chan struct{}, 1)
+	r := enginetest.New(t, enginetest.Config{Plugins: func(*enginetest.Rig) []engine.Plugin {
+		return []engine.Plugin{{Observe: func(_ *engine.Tx, _ *engine.Session, e *events.Event) error {
+			if e.Type == "assistant/message" && len(tried) == 0 {
+				tried <- struct{}{}
+			}
+			return nil
+		}}}
+	}})
+	exec := func(query string) {
+		must(t, r.Store.Commit(events.Commit{Statements: []events.Statement{{SQL: query}}}))
+	}
+	hold := make(chan struct{})
+	r.Model.Enqueue(modeltest.Reply{Text: "kept", Hold: hold})
+	id := r.Create("a")
+	exec(`CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
+	close(hold)
+	<-tried
+	_, err := r.Engine.Pause(t.Context(), id)
+	equal(t, "pause", code(err), "log-unwritable")
+	exec(`DROP TRIGGER full`)
+	equal(t, "reply", r.Wait(id).LastReply, "kept")
+	equal(t, "requests", len(r.Model.Requests()), 1)
+}
+
+func TestAShutdownDuringASlowContextSourceKeepsTheReplyBeforeIt(t *testing.T) {
+	t.Parallel()
+	asked := make(chan struct{}, 1)
+	slow := true
+	r := enginetest.New(t, enginetest.Config{Plugins: func(*enginetest.Rig) []engine.Plugin {
+		if !slow {
+			return nil
+		}
+		return []engine.Plugin{{Context: func(tx *engine.Tx, _ *engine.Session, prompt *events.InboxQueued) ([]events.ContextInjected, error) {
+			if prompt.Content != "b" {
+				return nil, nil
+			}
+			asked <- struct{}{}
+			<-tx.Context().Done()
+			return nil, tx.Context().Err()
+		}}}
+	}})
+	hold := make(chan struct{})
+	r.Model.Enqueue(modeltest.Reply{Text: "paid for", Hold: hold})
+	id := r.Create("a")
+	r.PromptWith(id, engine.PromptRequest{Prompt: "b", Mode: events.Queue})
+	close(hold)
+	<-asked
+	slow = false
+	r.Restart()
+	equal(t, "the second request", heard(r.Model.Await(2)), []string{"user: a", "assistant: paid for", "user: b"})
+}

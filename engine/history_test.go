@@ -1,0 +1,153 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+)
+
+// mirror offers a tool that answers with its arguments.
+func mirror(*enginetest.Rig) []engine.Plugin {
+	return offer(&engine.Tool{
+		Name: "mirror", ReadOnly: true, Schema: json.RawMessage(`{"type":"object","properties":{"n":{"type":"integer"}}}`),
+		Run: func(_ context.Context, call engine.Call) (engine.Result, error) {
+			return engine.Result{Content: string(call.Arguments)}, nil
+		},
+	})
+}
+
+func TestCallsGetIdsOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Plugins: mirror})
+	calls := modeltest.Reply{Calls: []modeltest.Call{
+		{ID: "same", Name: "mirror", Arguments: `{"n":1}`},
+		{ID: "same", Name: "mirror", Arguments: `{"n":2}`},
+		{Name: "mirror", Arguments: `{"n":null}`},
+		{Name: "mirror"},
+		{ID: "odd", Name: "not a name", Arguments: `{"n":`},
+	}}
+	r.Model.Enqueue(calls, calls)
+	equal(t, "stop reason", r.Wait(r.Create("a")).LastStopReason, events.EndTurn)
+	messages := r.Model.Await(3).Messages
+	for _, step := range [][]modeltest.Message{messages[2:8], messages[8:]} {
+		for i, want := range []string{`{"n":1}`, `{"n":2}`, `{}`, `{}`, "There is no tool"} {
+			if result := step[i+1]; result.CallID != step[0].Calls[i].ID || !strings.HasPrefix(result.Content, want) {
+				t.Errorf("call %+v is followed by %+v, want %s", step[0].Calls[i], result, want)
+			}
+		}
+	}
+	equal(t, "the first id", messages[2].Calls[0].ID, "same")
+	equal(t, "audited calls", count(t, r, `SELECT count(DISTINCT call_id) FROM audit_tool_calls`), 10)
+}
+
+func TestRequestsOnlyGrowAcrossRestartsAndMidnight(t *testing.T) {
+	t.Parallel()
+	lives := 0
+	r := enginetest.New(t, enginetest.Config{Plugins: func(r *enginetest.Rig) []engine.Plugin {
+		if lives++; lives == 1 {
+			return mirror(r)
+		}
+		return append(offer(&engine.Tool{Name: "newer", Description: "Came with an upgrade."}), mirror(r)...)
+	}})
+	r.Model.Enqueue(modeltest.Reply{EmptyReasoning: true, Calls: []modeltest.Call{{ID: "c", Name: "mirror", Arguments: "{}"}}})
+	id := r.Create("odd \x00\x1b\u2028 <text> \xff")
+	r.Wait(id)
+	r.Advance(24 * time.Hour)
+	r.Restart()
+	r.Prompt(id, "b")
+	r.Wait(id)
+	r.Crash()
+	r.Prompt(id, "c")
+	r.Wait(id)
+
+	requests := r.Model.Requests()
+	checkPrefixes(t, requests)
+	last := requests[len(requests)-1]
+	equal(t, "empty reasoning", last.Messages[2].ReasoningContent, new(""))
+	equal(t, "the later history", heard(last)[4:], []string{
+		"user: The date is now " + r.Now().UTC().Format(time.DateOnly) + " (UTC).", "user: b", "assistant: echo: b", "user: c",
+	})
+	for i, step := range enginetest.Logged[*events.StepStart](r, id) {
+		equal(t, "the hash of what was sent", events.Digest(requests[i].Body), step.SHA256)
+	}
+}
+
+func TestReasoningAloneIsLeftOutOfLaterRequests(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{})
+	r.Model.Enqueue(modeltest.Reply{Reasoning: "hmm", Hold: t.Context().Done()})
+	id := r.Create("a")
+	awaitStreamed(t, r, id, "", "hmm")
+	r.PromptWith(id, engine.PromptRequest{Prompt: "b", Mode: events.Interrupt})
+	equal(t, "history", heard(r.Model.Await(2)), []string{"user: a", "user: b"})
+}
+
+func TestStorageIsLinearInWhatWasSaid(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{Plugins: mirror})
+	id := r.Create("first")
+	r.Wait(id)
+	const stored = `SELECT sum(length(data)) + (SELECT sum(length(content)) FROM blobs) FROM events`
+	var growth []int
+	for turn := range 20 {
+		before := count(t, r, stored)
+		r.Prompt(id, fmt.Sprintf("%1000d", turn))
+		r.Wait(id)
+		growth = append(growth, count(t, r, stored)-before)
+	}
+	if first, last := growth[0], growth[len(growth)-1]; first > 3000 || last > first+50 {
+		t.Errorf("turns of 2,000 bytes took %v", growth)
+	}
+	blobs := count(t, r, `SELECT count(*) FROM blobs`)
+	r.Wait(r.Create("another"))
+	equal(t, "blobs after a second session", count(t, r, `SELECT count(*) FROM blobs`), blobs)
+}
+
+func TestTheGoalIsToldOnceAndAgainWhenItChanges(t *testing.T) {
+	t.Parallel()
+	r := enginetest.New(t, enginetest.Config{})
+	save := func(req engine.WorkspaceRequest) string {
+		workspace, err := r.Engine.SaveWorkspace(t.Context(), req)
+		must(t, err)
+		return workspace.ID
+	}
+	workspace := save(engine.WorkspaceRequest{Path: r.Cwd, Goal: new("Ship it")})
+	id := r.Create("a")
+	equal(t, "the workspace of the default directory", r.Wait(id).Workspace, workspace)
+	ask := func(prompt string) { r.Prompt(id, prompt); r.Wait(id) }
+
+	link := filepath.Join(t.TempDir(), "link")
+	must(t, os.Symlink(r.Cwd, link))
+	equal(t, "the id through a symlink", save(engine.WorkspaceRequest{Path: link + "/", Title: new("Renamed")}), workspace)
+	ask("b")
+	save(engine.WorkspaceRequest{Path: r.Cwd, Goal: new("Test it")})
+	ask("c")
+
+	other := save(engine.WorkspaceRequest{Path: t.TempDir(), Goal: new("Sell it")})
+	must(t, r.Engine.Stop(t.Context(), id))
+	status, err := r.Engine.Restore(t.Context(), id, engine.RestoreRequest{Workspace: other})
+	must(t, err)
+	equal(t, "workspace and directory", []string{status.Workspace, status.Cwd}, []string{other, r.Cwd})
+	ask("d")
+	must(t, r.Engine.DeleteWorkspace(t.Context(), other))
+	ask("e")
+
+	checkPrefixes(t, r.Model.Requests())
+	equal(t, "history", heard(r.Model.Await(5)), []string{
+		"user: The goal of this workspace:\nShip it", "user: a", "assistant: echo: a",
+		"user: b", "assistant: echo: b",
+		"user: The goal of this workspace was updated. It is now:\nTest it", "user: c", "assistant: echo: c",
+		"user: The goal of this workspace was updated. It is now:\nSell it", "user: d", "assistant: echo: d",
+		"user: The goal of this workspace was updated: it no longer has one.", "user: e",
+	})
+}

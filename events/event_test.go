@@ -1,0 +1,50 @@
+package events
+
+import (
+	"strings"
+	"testing"
+)
+
+// The hashes were worked out with printf and sha256sum. Stored logs depend on them, so they never change.
+func TestTheChainHashIsFrozen(t *testing.T) {
+	first, err := New("s", Head{}, 1700000000000, &InboxQueued{MessageID: "m", Content: "<a> & 字"})
+	must(t, err)
+	second, err := New("s", first.Head(), 1700000000001, &SessionStopped{})
+	must(t, err)
+	if first.Hash != "0d4bfe77d570e00317b58641f9b6de4e004ca2c7d41ee70537b6283b5f63fd2c" ||
+		second.Hash != "9cdbb6af59b041d9d4652bad3f55a2e696b04555f857d01d90a9414ef3310af7" {
+		t.Errorf("the hashes are %s and %s, and the first event's data is %s", first.Hash, second.Hash, first.JSON)
+	}
+
+	erased := first
+	erased.JSON, erased.ErasedDigest, erased.Data = []byte("{}"), Digest(first.JSON), nil
+	if err := erased.Decode(); err != nil || erased.Data != nil || erased.ChainHash("") != first.Hash {
+		t.Errorf("an erased event left the chain, or decoded to %v, %v", erased.Data, err)
+	}
+}
+
+func TestTheFixedNamesAreInTheVocabulary(t *testing.T) {
+	for name := range strings.FieldsSeq(`session/created inbox/queued inbox/claimed turn/start step/start assistant/message tool/call
+		tool/result turn/end context/injected session/paused session/resumed session/stopped session/restored`) {
+		if vocabulary[Type(name)] == nil {
+			t.Errorf("%s is missing", name)
+		}
+	}
+}
+
+func TestNewDecodesWhatWillBeStored(t *testing.T) {
+	e, err := New("s", Head{}, 1, &ToolResult{Content: "a\xffb"})
+	must(t, err)
+	if got := e.Data.(*ToolResult).Content; got != "a\ufffdb" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestEventsOfANewerReleaseAreNotGuessedAt(t *testing.T) {
+	for _, e := range []Event{{Type: "future/thing", Version: 1}, {Type: "turn/start", Version: dataVersion + 1}} {
+		e.JSON = []byte("{}")
+		if err := e.Decode(); err == nil || !strings.Contains(err.Error(), string(e.Type)) {
+			t.Errorf("%s version %d: got %v", e.Type, e.Version, err)
+		}
+	}
+}

@@ -1,0 +1,160 @@
+package projections_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// fixture writes events one to a commit. The nth of a stream happens n seconds after 2023-11-14T22:13:20.123Z.
+type fixture struct {
+	*projections.Store
+	t     *testing.T
+	dir   string
+	folds map[string]projections.Session
+}
+
+func newFixture(t *testing.T) *fixture {
+	t.Parallel()
+	f := &fixture{t: t, dir: t.TempDir(), folds: map[string]projections.Session{}}
+	f.open()
+	t.Cleanup(func() { must(t, f.Close()) })
+	return f
+}
+
+func (f *fixture) open() {
+	f.t.Helper()
+	store, err := projections.Open(f.t.Context(), f.dir)
+	must(f.t, err)
+	f.Store = store
+}
+
+func (f *fixture) write(stream string, all ...events.Data) {
+	f.t.Helper()
+	for _, data := range all {
+		s := f.folds[stream]
+		e, err := events.New(stream, s.Head, 1700000000123+1000*(s.Seq+1), data)
+		must(f.t, err)
+		must(f.t, f.Append([]projections.Write{{Append: events.Append{Stream: stream, Expect: s.Seq, Events: []events.Event{e}}, Before: s}}))
+		s.Apply(&e)
+		f.folds[stream] = s
+	}
+}
+
+func (f *fixture) exec(query string) {
+	f.t.Helper()
+	must(f.t, f.Commit(events.Commit{Statements: []events.Statement{{SQL: query}}}))
+}
+
+// expect compares the rows of SELECT columns FROM source, each as a JSON array without its brackets.
+func (f *fixture) expect(columns, source string, want ...string) {
+	f.t.Helper()
+	var got []string
+	must(f.t, f.Select(&got, `SELECT trim(json_array(`+columns+`), '[]') FROM `+source))
+	if !slices.Equal(got, want) {
+		f.t.Errorf("%s:\n%s\nwant:\n%s", source, strings.Join(got, "\n"), strings.Join(want, "\n"))
+	}
+}
+
+func TestEverythingButTheLogCanBeDropped(t *testing.T) {
+	f := newFixture(t)
+	f.writeAudited()
+	f.write("ws-1", &events.WorkspaceSaved{Path: "/a", Goal: "old"}, &events.WorkspaceSaved{Path: "/a", Goal: "new"})
+	f.write("ws-2", &events.WorkspaceSaved{Path: "/b"}, &events.WorkspaceDeleted{})
+	var tables []string
+	must(t, f.Select(&tables, `SELECT name FROM pragma_table_list
+		WHERE type IN ('table', 'virtual') AND name NOT IN ('events', 'blobs') AND name NOT LIKE 'sqlite%'`))
+	for _, damage := range []string{
+		"DROP TABLE " + strings.Join(tables, "; DROP TABLE "),
+		"UPDATE projection_versions SET version = 'older'; DELETE FROM transcript",
+	} {
+		f.exec(damage)
+		must(t, f.Close())
+		f.open()
+		f.expectAudited()
+		f.expect(`workspace_id, goal`, `workspaces`, `"ws-1","new"`)
+		f.expect(`stream_id, seq`, `projection_cursors WHERE projection IN ('sessions', 'workspaces') ORDER BY 1`, `"s",18`, `"ws-1",2`, `"ws-2",2`)
+	}
+}
+
+func TestCurrentProjectionsAreKeptAndAFailedRebuildChangesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.write("s", &events.SessionCreated{})
+	f.exec(`UPDATE sessions SET phase = 'marked'`)
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := f.Rebuild(cancelled, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	must(t, f.Close())
+	f.open()
+	f.expect(`phase`, `sessions`, `"marked"`)
+}
+
+func TestSessionsArePagedNewestFirst(t *testing.T) {
+	f := newFixture(t)
+	for id, last := range map[string]events.Data{
+		"1": &events.InboxQueued{}, "2": &events.SessionStopped{}, "3": &events.SessionPaused{},
+		"4": &events.SessionConfigured{Settings: events.Settings{Workspace: "ws-1"}}, "5": &events.InboxQueued{},
+	} {
+		f.write(id, &events.SessionCreated{}, last)
+	}
+	for filter, want := range map[projections.Filter]string{
+		{Limit: 2}:                             "54|31|",
+		{Limit: 9}:                             "5431|",
+		{Limit: 1, Phase: projections.Running}: "5|1|",
+		{Limit: 9, Phase: projections.Stopped}: "2|",
+		{Limit: 9, Phase: projections.Idle}:    "4|",
+		{Limit: 9, Workspace: "ws-1"}:          "4|",
+		{Limit: 9, Workspace: "' OR ''='"}:     "|",
+	} {
+		got := ""
+		for more := true; more; {
+			page, next, err := f.Sessions(filter)
+			must(t, err)
+			for _, status := range page {
+				got += status.SessionID
+			}
+			got, filter.Cursor, more = got+"|", next, next != ""
+		}
+		if got != want {
+			t.Errorf("%+v: got %s, want %s", filter, got, want)
+		}
+	}
+	if ids, err := f.Unfinished(); !slices.Equal(ids, []string{"1", "5"}) {
+		t.Errorf("unfinished: %v, %v", ids, err)
+	}
+}
+
+func TestMessagesArePaged(t *testing.T) {
+	f := newFixture(t)
+	f.writeAudited()
+	for after, want := range map[int64]string{0: "[4 goal 5 it's 字] true", 9: "[11 denied 13 done] true", 11: "[13 done 17 again] false", 17: "[] false"} {
+		page, more, err := f.Messages("s", after, 2)
+		must(t, err)
+		var got []string
+		for _, m := range page {
+			got = append(got, fmt.Sprint(m.Seq, " ", m.Content))
+		}
+		if fmt.Sprint(got, more) != want {
+			t.Errorf("after %d: got %v %v, want %s", after, got, more, want)
+		}
+	}
+}
