@@ -97,6 +97,7 @@ func TestFates(t *testing.T) {
 	equal(t, "error", r.Status(id).Error, failed.Error)
 
 	c := r.Prompt(id, "c")
+	r.AwaitEvent(id, "step/start", 4)
 	pause()
 	d := r.Prompt(id, "d")
 	fate(c, projections.Fate{State: projections.PromptDone, Turn: 4, StopReason: events.Cancelled, Reply: "half"})

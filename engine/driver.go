@@ -55,8 +55,8 @@ func (e *Engine) perform(w *work) func(*Tx, *Session) {
 // proceed commits an outcome and what follows from it. While the log can't be written it keeps the outcome
 // and tries again. Any other error fails the session, so that it is never running with nobody working on it.
 func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int64) {
-	failing := false
-	for {
+	for faults := 0; ; {
+		windingDown := e.stopping.Err() != nil
 		err := e.contain(func() error {
 			return e.updateSession(context.WithoutCancel(e.stopping), r.id, func(tx *Tx, s *Session) (err error) {
 				tx.ctx = e.stopping
@@ -71,8 +71,11 @@ func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int
 			return next, seq
 		}
 		e.assign(r, nil)
-		if e.stopping.Err() != nil {
+		if windingDown {
 			return plan{}, events.End
+		}
+		if e.stopping.Err() != nil {
+			continue // the shutdown cut short what followed the outcome, which can still commit alone
 		}
 		e.options.Logger.Error("a session can't go on", "session", r.id, "error", err)
 		switch {
@@ -81,11 +84,24 @@ func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int
 			case <-time.After(unwritableWait):
 			case <-e.stopping.Done():
 			}
-		case failing:
-			return plan{}, events.End
+		case faults == 0:
+			faults, record = 1, thenFail(record, err)
+		case faults == 1: // the outcome itself is at fault
+			faults, record = 2, func(tx *Tx, s *Session) { tx.failTurn(s, events.Failure, err.Error()) }
 		default:
-			failing, record = true, func(tx *Tx, s *Session) { tx.failTurn(s, events.Failure, err.Error()) }
+			return plan{}, events.End
 		}
+	}
+}
+
+// thenFail keeps an outcome, and the turn that it completes, from a fault in what follows.
+func thenFail(record func(*Tx, *Session), fault error) func(*Tx, *Session) {
+	return func(tx *Tx, s *Session) {
+		record(tx, s)
+		if end, complete := core.Next(s).(core.EndTurn); complete {
+			tx.endTurn(s, end.Reason)
+		}
+		tx.failTurn(s, events.Failure, fault.Error())
 	}
 }
 

@@ -28,7 +28,8 @@ func Once[Answer any](ctx context.Context, e *Engine, stream string, decide func
 		case first != nil && first.Body != keyed.Body:
 			return answer, Refuse(Conflict, "idempotency-conflict", "this Idempotency-Key was used with another body")
 		case first != nil:
-			return answer, json.Unmarshal(first.Answer, &answer)
+			err = json.Unmarshal(first.Answer, &answer)
+			return answer, err
 		}
 	}
 	err = e.Update(ctx, stream, func(tx *Tx) (err error) {
