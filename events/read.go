@@ -32,7 +32,7 @@ func (l *Log) statement(query string) (*sqlx.Stmt, error) {
 		return nil, err
 	}
 	if cached, raced := l.prepared.LoadOrStore(query, prepared); raced {
-		return cached.(*sqlx.Stmt), prepared.Close()
+		return cached.(*sqlx.Stmt), prepared.Close() //nolint:sqlclosecheck // the spare one
 	}
 	return prepared, nil
 }

@@ -61,7 +61,7 @@ func Apply(s *State, e *events.Event) {
 	if d, ok := e.Data.(*events.WaitClosed); ok {
 		s.closeWait(d)
 	}
-	s.Session.Apply(e)
+	s.Apply(e)
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
 		s.Began = e.At
