@@ -40,7 +40,7 @@ func (e *Engine) Answer(ctx context.Context, id string, req AnswerRequest) (proj
 }
 
 func (req *AnswerRequest) closing(wait *events.WaitOpened) (*events.WaitClosed, error) {
-	closed := &events.WaitClosed{ID: req.ID, Feedback: req.Feedback, Outcome: events.Approved}
+	closed := &events.WaitClosed{ID: req.ID, Feedback: req.Feedback, Selected: req.Selected, Outcome: events.Approved}
 	switch {
 	case req.Approve != nil && !*req.Approve:
 		closed.Outcome = events.Rejected
@@ -63,9 +63,12 @@ func checkAnswers(questions []events.Ask, answers map[string]events.Texts) error
 	if len(answers) == 0 {
 		return badRequest("this question needs answers, by the ids %q, or approve: false to decline", ids)
 	}
-	for id := range answers {
+	for id, answer := range answers {
 		if !slices.Contains(ids, id) {
 			return badRequest("there is no question %.80q; the ids are %q", id, ids)
+		}
+		if len(answer) == 0 {
+			return badRequest("the answer to question %q is empty: leave it out to skip it", id)
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ func (tx *Tx) runTools(s *Session, open []core.Call) (plan, error) {
 	batch := []admitted{first}
 	for _, call := range open[1:min(len(open), maxParallelCalls)] {
 		next, refusal := tx.admit(s, offered, call)
-		if refusal != "" || next.needs != "" || !first.tool.ReadOnly || !next.tool.ReadOnly {
+		if refusal != "" || next.needs != "" || !first.tool.ReadOnly || !next.tool.ReadOnly || next.tool.Commit != nil {
 			break
 		}
 		batch = append(batch, next)
@@ -87,6 +87,8 @@ func (tx *Tx) commitCall(s *Session, call admitted) error {
 	switch {
 	case err != nil:
 		return err
+	case result.Wait != nil && result.Wait.Kind.ForPerson() && s.Unattended:
+		tx.finishCall(s, call, Result{Content: "This session is not interactive, so nobody can answer. Use your own judgement.", IsError: true})
 	case result.Wait != nil:
 		tx.suspend(s, call, result.Wait)
 	default:
@@ -162,5 +164,5 @@ func (e *Engine) Redact(text string) string {
 }
 
 func (tx *Tx) finishCall(s *Session, call admitted, result Result) {
-	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.tool.Name, Content: result.Content, IsError: result.IsError, Files: result.Files})
+	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.tool.Name, Content: result.Content, IsError: result.IsError, Files: result.Files, Refs: result.Refs})
 }

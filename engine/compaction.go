@@ -57,6 +57,10 @@ func (tx *Tx) makeRoom(s *Session, w window) (summarise *events.Summarise, hopel
 	if s.HistoryTokens() <= w.room {
 		return nil, ""
 	}
+	// Giving up the history would not help a prompt that doesn't fit by itself.
+	if prompt := s.UnansweredPromptTokens(); w.fixed+prompt > w.size {
+		return nil, fmt.Sprintf("the prompt takes about %d tokens, the system prompt and tools %d, and the context window has %d: send a shorter one", prompt, w.fixed, w.size)
+	}
 	if shrunk := core.Shrinkable(s, w.room); len(shrunk) > 0 {
 		tx.Emit(s.ID, &events.ContextCompacted{Shrunk: shrunk})
 	}
@@ -65,7 +69,12 @@ func (tx *Tx) makeRoom(s *Session, w window) (summarise *events.Summarise, hopel
 	if used <= w.room*3/4 {
 		return nil, ""
 	}
-	if through := core.Summarisable(s, w.room); through != 0 {
+	if through, tokens := core.Summarisable(s, w.room); through != 0 {
+		if w.fixed+tokens > w.size || s.Overflow > 0 && tokens >= s.Overflow {
+			// The model can't read even the shortest span, such as one step with hundreds of calls.
+			tx.replaceSpan(s, through, w.room, s.Text(through), events.Bill{})
+			return tx.makeRoom(s, w)
+		}
 		return &events.Summarise{Through: through, Instruction: summariseInstruction}, ""
 	}
 	switch {
@@ -77,20 +86,30 @@ func (tx *Tx) makeRoom(s *Session, w window) (summarise *events.Summarise, hopel
 	return nil, ""
 }
 
-// summarised replaces a span with the model's summary, and brings back the context that went with it.
+// summarised closes a step that asked for a summary.
 func (tx *Tx) summarised(s *Session, through int64, room int, reply *events.AssistantMessage) {
 	summary := strings.TrimSpace(reply.Content)
+	if len(reply.Calls) > 0 {
+		summary = "" // text beside calls only announces them
+	}
 	if summary == "" && s.Failures == 0 {
 		// The next attempt offers no tools, which is what a model that wrote nothing has usually reached for.
-		tx.Emit(s.ID, &events.StepFailed{Error: "the model wrote no summary", RetryAt: tx.now.UnixMilli()})
+		tx.Emit(s.ID, &events.StepFailed{Error: "the model wrote no summary", RetryAt: tx.now.UnixMilli(), Bill: reply.Bill})
 		return
 	}
-	orDefault(&summary, "(The model wrote none.)")
+	if summary == "" {
+		summary = s.Text(through)
+	}
+	tx.replaceSpan(s, through, room, summary, reply.Bill)
+}
+
+// replaceSpan puts a summary in the place of the oldest messages, and brings back the context that went with them.
+func (tx *Tx) replaceSpan(s *Session, through int64, room int, summary string, bill events.Bill) {
 	share := max(room/5, minSummaryTokens)
 	content := "A summary of the earlier conversation, which was removed to make room:\n\n" + core.Excerpt(summary, share)
 	if len(s.Claimed) > 0 && !s.PromptKept(through) {
 		content += "\n\nThe prompt that you are working on:\n" + core.Excerpt(s.Claimed[len(s.Claimed)-1].Content, share)
 	}
-	tx.Emit(s.ID, &events.ContextCompacted{Through: through, Content: content, Bill: reply.Bill})
+	tx.Emit(s.ID, &events.ContextCompacted{Through: through, Content: content, Bill: bill})
 	tx.fail(tx.inform(s, nil))
 }

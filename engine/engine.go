@@ -89,8 +89,11 @@ func New(options Options) *Engine {
 	orDefault(&options.MaxRunningSessions, 2048)
 	orDefault(&options.MaxInbox, 256)
 	orDefault(&options.MaxStepsPerTurn, 200)
-	orDefault(&options.Permissions, events.WorkspaceWrite)
 	orDefault(&options.MaxPermissions, events.WorkspaceWrite)
+	if options.MaxPermissions == events.ReadOnly {
+		orDefault(&options.Permissions, events.ReadOnly)
+	}
+	orDefault(&options.Permissions, events.WorkspaceWrite)
 	orDefault(&options.Retry, Retry{Attempts: 5, BaseDelay: 500 * time.Millisecond, MaxDelay: 30 * time.Second})
 	orDefault(&options.Logger, slog.New(slog.DiscardHandler))
 	if options.Now == nil {
@@ -117,6 +120,9 @@ func (e *Engine) Store() *projections.Store { return e.store }
 
 // Models returns the models that sessions may use.
 func (e *Engine) Models() *model.Catalog { return e.options.Models }
+
+// Now reads the clock that stamps events.
+func (e *Engine) Now() time.Time { return e.options.Now() }
 
 // Start sets going every session that has work left from an earlier process.
 func (e *Engine) Start() error {

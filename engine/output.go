@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/remotetask/remote-task/engine/internal/core"
 	"github.com/remotetask/remote-task/events"
@@ -48,10 +50,22 @@ func checkOutputSchema(schema json.RawMessage) (json.RawMessage, error) {
 	if schema == nil || string(schema) == "null" {
 		return nil, nil
 	}
-	if _, err := compileSchema(schema); err != nil {
+	compiled, err := compileSchema(schema)
+	if err != nil {
 		return nil, badRequest("outputSchema is not a valid JSON Schema: %.500s", err.Error())
 	}
+	// A loop of references compiles, and shows only when a value of the right type is checked.
+	for _, value := range []any{map[string]any{}, []any{}, "", 0, false} {
+		if fault, ok := errors.AsType[*jsonschema.ValidationError](compiled.Validate(value)); ok && loops(fault) {
+			return nil, badRequest("outputSchema has a $ref that leads back to itself without end")
+		}
+	}
 	return schema, nil
+}
+
+func loops(fault *jsonschema.ValidationError) bool {
+	_, cycle := fault.ErrorKind.(*kind.RefCycle)
+	return cycle || slices.ContainsFunc(fault.Causes, loops)
 }
 
 func outputContext(_ *Tx, s *Session, prompt *events.InboxQueued) ([]events.ContextInjected, error) {

@@ -27,6 +27,10 @@ func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
 		return plan{}, err
 	}
 	route, err := tx.engine.options.Models.Resolve(s.TurnModel())
+	if err == nil && route.Price == nil {
+		// The price may have left the configuration, or the limit may be newer than this choice of model.
+		err = tx.checkBudget(s.Budget, s.TurnModel())
+	}
 	if err != nil {
 		tx.failTurn(s, events.Failure, err.Error())
 		return plan{}, nil //nolint:nilerr // the error is the turn's outcome

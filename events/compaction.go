@@ -18,6 +18,7 @@ type Shrunk struct {
 
 // ContextCompacted shortens what the model sees; the log keeps everything. It either shrinks some messages,
 // or closes a Summarise step: then Content replaces the history up to and including the message at Through.
+// A span that is too long for the model to read is replaced without a step.
 type ContextCompacted struct {
 	Shrunk  []Shrunk `json:"shrunk,omitempty"`
 	Through int64    `json:"through,omitempty"`

@@ -85,6 +85,8 @@ type StepFailed struct {
 	RetryAt int64  `json:"retryAt,omitempty"`
 	// Overflow says that the request was too long for the model.
 	Overflow bool `json:"overflow,omitempty"`
+	// Bill is set if there was a reply, and it was of no use.
+	Bill
 }
 
 func (*StepFailed) Type() Type { return "step/failed" }

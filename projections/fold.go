@@ -33,6 +33,7 @@ func (f *streamFold) apply(out *rows, e *events.Event) {
 	}
 	if !events.IsSession(e.Stream) {
 		out.workspace(e)
+		out.memory(e)
 		return
 	}
 	before := f.session
@@ -41,7 +42,7 @@ func (f *streamFold) apply(out *rows, e *events.Event) {
 	f.trackTurn(out, e)
 	out.transcript(&f.session, e)
 	out.toolCalls(&before, &f.session, e)
-	out.usage(&f.session, e)
+	out.usage(&before, &f.session, e)
 }
 
 func (f *streamFold) flush(out *rows) error {

@@ -4,6 +4,7 @@ package projections
 import (
 	"encoding/json"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/remotetask/remote-task/events"
 )
@@ -30,9 +31,11 @@ type Session struct {
 	LastReply       string
 	Usage           events.Usage
 	Steps           int64 // that got their answer
-	Todos           []events.Todo
-	Output          json.RawMessage
-	Waits           []*events.WaitOpened
+	// Said counts the characters that people and the assistant have said, if they are for distilling.
+	Said   int64
+	Todos  []events.Todo
+	Output json.RawMessage
+	Waits  []*events.WaitOpened
 
 	Inbox []Prompt
 	// Claimed are the prompts that the open or unfinished turn answers, and ReplySeq its latest text.
@@ -76,7 +79,10 @@ func (s *Session) Apply(e *events.Event) {
 	case *events.InboxQueued:
 		s.queue(Prompt{e.Seq, d})
 	case *events.InboxClaimed:
-		s.Claimed = append(slices.Clip(s.Claimed), s.take(d.MessageID)...)
+		for _, p := range s.take(d.MessageID) {
+			s.Claimed = append(slices.Clip(s.Claimed), p)
+			s.say(p.Content)
+		}
 	case *events.InboxDiscarded:
 		s.take(d.MessageID)
 	case *events.TurnStart:
@@ -94,12 +100,13 @@ func (s *Session) Apply(e *events.Event) {
 	case *events.StepStart:
 		s.Step, s.StepSeq, s.Retry = d, e.Seq, nil
 	case *events.StepFailed:
-		s.StepSeq = 0
+		s.closeStep(d.Usage, false)
 		if d.RetryAt != 0 {
 			s.Retry = d
 		}
 	case *events.AssistantMessage:
 		s.closeStep(d.Usage, !d.Interrupted)
+		s.say(d.Content)
 		if d.Content != "" {
 			s.LastReply, s.ReplySeq = d.Content, e.Seq
 		}
@@ -108,7 +115,7 @@ func (s *Session) Apply(e *events.Event) {
 		}
 	case *events.ContextCompacted:
 		if d.Through != 0 {
-			s.closeStep(d.Usage, true)
+			s.closeStep(d.Usage, s.StepSeq != 0)
 		}
 	case *events.TodoWritten:
 		s.Todos = d.Todos
@@ -116,6 +123,12 @@ func (s *Session) Apply(e *events.Event) {
 		s.Waits = append(slices.Clip(s.Waits), d)
 	case *events.WaitClosed:
 		s.Waits = slices.DeleteFunc(slices.Clone(s.Waits), func(w *events.WaitOpened) bool { return w.ID == d.ID })
+	}
+}
+
+func (s *Session) say(text string) {
+	if !s.NoMemory {
+		s.Said += int64(utf8.RuneCountInString(text))
 	}
 }
 

@@ -60,7 +60,7 @@ func (r *rows) toolCalls(before, s *Session, e *events.Event) {
 	}
 }
 
-func (r *rows) usage(s *Session, e *events.Event) {
+func (r *rows) usage(before, s *Session, e *events.Event) {
 	if s.Step == nil {
 		return
 	}
@@ -68,7 +68,11 @@ func (r *rows) usage(s *Session, e *events.Event) {
 	case *events.AssistantMessage:
 		r.modelCall(e, s.ID, s.Turn, "turn", s.Step.Provider, s.Step.Model, d.Bill)
 	case *events.ContextCompacted:
-		if d.Through != 0 {
+		if d.Through != 0 && before.StepSeq != 0 {
+			r.modelCall(e, s.ID, s.Turn, "compaction", s.Step.Provider, s.Step.Model, d.Bill)
+		}
+	case *events.StepFailed:
+		if d.Bill != (events.Bill{}) {
 			r.modelCall(e, s.ID, s.Turn, "compaction", s.Step.Provider, s.Step.Model, d.Bill)
 		}
 	}

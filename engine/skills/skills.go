@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/json"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -115,7 +116,11 @@ func (l *Library) context(e *engine.Engine, s *engine.Session, prompt *events.In
 		}
 	}
 	route, err := e.Models().Resolve(choice)
-	canLoad := err != nil || !route.Wire.NoTools
+	offered := s.Tools == nil || slices.ContainsFunc(s.Tools, func(pattern string) bool {
+		matched, _ := path.Match(pattern, "skill")
+		return matched
+	})
+	canLoad := offered && (err != nil || !route.Wire.NoTools)
 
 	if canLoad {
 		messages = l.catalog(s, listed)

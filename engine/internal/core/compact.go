@@ -2,6 +2,7 @@ package core
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/remotetask/remote-task/engine/internal/request"
 	"github.com/remotetask/remote-task/events"
@@ -38,7 +39,7 @@ func (s *State) layout(room int) layout {
 }
 
 // Shrinkable returns the messages to cut down so that the history nears room tokens: bulky old tool results,
-// and whatever is so large that no summary could take it in. The newest prompt is never cut.
+// and whatever is so large that no summary could take it in. A prompt is never cut before the model has seen it.
 func Shrinkable(s *State, room int) (shrunk []events.Shrunk) {
 	l := s.layout(room)
 	newest := 0
@@ -50,7 +51,7 @@ func Shrinkable(s *State, room int) (shrunk []events.Shrunk) {
 		switch {
 		case i < l.tail && e.Role == request.Tool && e.own > bulkyTokens:
 			keep = excerptTokens
-		case i < l.last && e.own > room/2:
+		case (i < l.last || e.context) && e.own > room/2:
 			keep = room / 4
 		case i >= l.last && e.Role != request.User && newest > room*2/3:
 			keep = room / 2 / (len(l.entries) - l.last)
@@ -66,9 +67,10 @@ func Shrinkable(s *State, room int) (shrunk []events.Shrunk) {
 	return shrunk
 }
 
-// Summarisable returns the place of the last message of the oldest span that fits in room tokens. It returns 0 if
-// only summaries and context are left before the recent part, because summarising those again would never end.
-func Summarisable(s *State, room int) (through int64) {
+// Summarisable returns the place of the last message of the oldest span that fits in room tokens, or else of the shortest
+// span, and its size. It returns 0 if only summaries and context are left before the recent part, because summarising
+// those again would never end.
+func Summarisable(s *State, room int) (through int64, tokens int) {
 	l := s.layout(room)
 	worthwhile := false
 	for i, e := range l.entries[:l.tail] {
@@ -76,10 +78,34 @@ func Summarisable(s *State, room int) (through int64) {
 			break
 		}
 		if worthwhile = worthwhile || !e.context; worthwhile && l.entries[i+1].Role != request.Tool {
-			through = e.seq
+			through, tokens = e.seq, e.tokens
 		}
 	}
-	return through
+	return through, tokens
+}
+
+// Text returns what was said up to and including the message at through, to stand in for a summary.
+func (s *State) Text(through int64) string {
+	var text strings.Builder
+	for _, e := range s.entries() {
+		text.WriteString(e.Content + "\n\n")
+		if e.seq == through {
+			break
+		}
+	}
+	return strings.TrimSpace(text.String())
+}
+
+// UnansweredPromptTokens estimates the newest prompt, if only context has followed it.
+func (s *State) UnansweredPromptTokens() int {
+	e := s.history
+	for e != nil && e.context {
+		e = e.previous
+	}
+	if e == nil || !e.prompt {
+		return 0
+	}
+	return e.own
 }
 
 // shrink returns an unlinked entry that stands for e with other content.

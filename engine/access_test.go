@@ -1,0 +1,98 @@
+package engine_test
+
+import (
+	"context"
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+)
+
+// toolSaying returns a tool with a fixed result.
+func toolSaying(name, result string) *engine.Tool {
+	return &engine.Tool{Name: name, Schema: json.RawMessage(`{"type":"object"}`), Run: func(context.Context, engine.Call) (engine.Result, error) {
+		return engine.Result{Content: result}, nil
+	}}
+}
+
+func rigOffering(t *testing.T, config enginetest.Config, tools ...*engine.Tool) *enginetest.Rig {
+	t.Helper()
+	config.Plugins = func(*enginetest.Rig) []engine.Plugin { return offer(tools...) }
+	return enginetest.New(t, config)
+}
+
+func replyCalling(names ...string) (reply modeltest.Reply) {
+	for _, name := range names {
+		reply.Calls = append(reply.Calls, modeltest.Call{Name: name, Arguments: "{}"})
+	}
+	return reply
+}
+
+func fromJSON[T any](t *testing.T, text string) (value T) {
+	t.Helper()
+	must(t, json.Unmarshal([]byte(text), &value))
+	return value
+}
+
+func mentions(t *testing.T, text, part string) {
+	t.Helper()
+	if !strings.Contains(text, part) {
+		t.Errorf("%q is not in %.2000q", part, text)
+	}
+}
+
+func newestRequest(r *enginetest.Rig) modeltest.Request {
+	requests := r.Model.Requests()
+	return requests[len(requests)-1]
+}
+
+func TestToolsNarrowWhatIsOfferedAndRun(t *testing.T) {
+	r := rigOffering(t, enginetest.Config{}, toolSaying("look", "seen"), toolSaying("mail_read", ""), toolSaying("mail_send", ""))
+	for tools, want := range map[string][]string{
+		`null`:            {"look", "mail_read", "mail_send"},
+		`[]`:              nil,
+		`["look","look"]`: {"look"},
+		`["mail_*"]`:      {"mail_read", "mail_send"},
+	} {
+		id := r.CreateWith(fromJSON[engine.CreateRequest](t, `{"prompt":"hi","tools":`+tools+`}`)).SessionID
+		r.Wait(id)
+		r.Restart()
+		r.Model.Enqueue(replyCalling("look"))
+		r.Prompt(id, "look")
+		r.Wait(id)
+		equal(t, tools, newestRequest(r).Tools, want)
+		equal(t, tools+" ran look", newestRequest(r).Last().Content == "seen", len(want) > 0 && want[0] == "look")
+	}
+}
+
+func TestCreateRefusesBadAccess(t *testing.T) {
+	r := rigOffering(t, enginetest.Config{}, toolSaying("look", ""))
+	for field, want := range map[string]string{
+		`"tools":["Look"]`:                   "unknown-tool",
+		`"tools":["["]`:                      "unknown-tool",
+		`"requireApproval":["bash"]`:         "unknown-tool",
+		`"permissions":"root"`:               "bad-request",
+		`"permissions":"danger-full-access"`: "permissions-too-wide",
+		`"budget":{"maxSteps":0}`:            "bad-request",
+		`"budget":{"maxTokens":-1}`:          "bad-request",
+		`"budget":{"maxCostUsd":0}`:          "bad-request",
+		`"budget":{"maxCostUsd":1}`:          "no-price",
+	} {
+		_, err := r.Engine.Create(t.Context(), fromJSON[engine.CreateRequest](t, `{"prompt":"hi",`+field+`}`))
+		equal(t, field, code(err), want)
+	}
+	equal(t, "events", count(t, r, `SELECT count(*) FROM events`), 0)
+}
+
+func TestDefaultPermissionsStayUnderTheCeiling(t *testing.T) {
+	for ceiling, want := range map[events.Permissions]events.Permissions{
+		"": events.WorkspaceWrite, events.FullAccess: events.WorkspaceWrite, events.ReadOnly: events.ReadOnly,
+	} {
+		r := enginetest.New(t, enginetest.Config{Options: func(o *engine.Options) { o.MaxPermissions = ceiling }})
+		equal(t, "under "+string(ceiling), r.Wait(r.Create("hi")).Permissions, want)
+	}
+}
