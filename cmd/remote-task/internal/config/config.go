@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/remotetask/remote-task/engine/mcp"
 	"github.com/remotetask/remote-task/engine/model"
 )
 
@@ -37,6 +38,7 @@ type Config struct {
 	Retry         Retry                     `json:"retry"`
 	ModelTimeouts ModelTimeouts             `json:"modelTimeouts"`
 	Providers     map[string]model.Provider `json:"providers"`
+	MCPServers    map[string]mcp.Server     `json:"mcpServers"`
 
 	// File is the absolute path of the file that was read, if any.
 	File string `json:"-"`

@@ -40,7 +40,7 @@ func Load(path string, flags Flags, environ []string) (Config, error) {
 			return Config{}, err
 		}
 	}
-	if err := errors.Join(c.resolveCwd(), c.checkListen(), c.checkModels(), c.checkRest()); err != nil {
+	if err := errors.Join(c.resolveCwd(), c.checkListen(), c.checkModels(), c.checkMCPServers(), c.checkRest()); err != nil {
 		return Config{}, err
 	}
 	return c, nil

@@ -1,0 +1,76 @@
+package mcp
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// endpoint is the HTTP client of one connection.
+type endpoint struct {
+	server Server
+	base   *http.Transport
+	open   context.Context
+	cancel context.CancelFunc
+}
+
+func newEndpoint(server Server) *endpoint {
+	e := &endpoint{server: server, base: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute,
+	}}
+	e.open, e.cancel = context.WithCancel(context.Background())
+	return e
+}
+
+func (e *endpoint) transport() sdk.Transport {
+	return &sdk.StreamableClientTransport{Endpoint: e.server.URL, MaxRetries: 2, HTTPClient: &http.Client{Transport: e}}
+}
+
+func (e *endpoint) cut() {
+	e.cancel()
+	e.base.CloseIdleConnections()
+}
+
+func (*endpoint) lastWords() string { return "" }
+
+// RoundTrip adds the headers, lets cut end the request, and bounds an answer that the SDK would read whole.
+func (e *endpoint) RoundTrip(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(request.Context())
+	detach := context.AfterFunc(e.open, cancel)
+	release := func() { detach(); cancel() }
+	request = request.Clone(ctx)
+	for name, value := range e.server.Headers {
+		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	response, err := e.base.RoundTrip(request)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	// Following a redirect would hand the headers to whoever it names.
+	if response.StatusCode/100 == 3 {
+		defer release()
+		_ = response.Body.Close()
+		return nil, fmt.Errorf("answered %d; redirects are not followed, so correct the url", response.StatusCode)
+	}
+	if response.StatusCode != http.StatusOK || !strings.HasPrefix(response.Header.Get("Content-Type"), "text/event-stream") {
+		response.Body = http.MaxBytesReader(nil, response.Body, sdk.DefaultMaxEventSize)
+	}
+	response.Body = releasingBody{response.Body, release}
+	return response, nil
+}
+
+type releasingBody struct {
+	io.ReadCloser
+	release func()
+}
+
+func (b releasingBody) Close() error {
+	defer b.release()
+	return b.ReadCloser.Close()
+}
