@@ -34,6 +34,7 @@ type CreateRequest struct {
 	Interactive     *bool           `json:"interactive,omitempty"`
 	Budget          *BudgetRequest  `json:"budget,omitempty"`
 	OutputSchema    json.RawMessage `json:"outputSchema,omitempty"`
+	Memory          *bool           `json:"memory,omitempty"`
 }
 
 // Created names a new session and its first prompt.
@@ -76,6 +77,7 @@ func (tx *Tx) Create(id string, created *events.SessionCreated) *Session {
 
 func (tx *Tx) newSettings(req *CreateRequest) (settings events.Settings, err error) {
 	settings = events.Settings{Title: strings.TrimSpace(req.Title), Cwd: tx.engine.options.DefaultCwd, Skills: distinct(req.Skills)}
+	settings.NoMemory = req.Memory != nil && !*req.Memory
 	if err := checkTitle(settings.Title); err != nil {
 		return settings, err
 	}

@@ -54,6 +54,8 @@ type Result struct {
 	IsError bool
 	// Files are those whose content the model now knows. See Session.Seen.
 	Files []events.File
+	// Refs are the memory entries that it shows.
+	Refs []string
 	// Wait, from Commit, suspends the call instead of ending it. Commit is called again with the Answer.
 	// The engine fills in the ids and the tool's name.
 	Wait *events.WaitOpened

@@ -34,6 +34,8 @@ type Settings struct {
 	// Unattended says that no person will answer.
 	Unattended bool   `json:"unattended,omitempty"`
 	Budget     Budget `json:"budget,omitzero"`
+	// NoMemory keeps the session from being distilled, and from recalling.
+	NoMemory bool `json:"noMemory,omitempty"`
 }
 
 // Permissions is how much a session's tools may touch.

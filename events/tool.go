@@ -35,6 +35,8 @@ type ToolResult struct {
 	Outcome Outcome `json:"outcome,omitempty"`
 	// Files are those whose content the model now knows.
 	Files []File `json:"files,omitempty"`
+	// Refs are the memory entries that it shows. See MemoryKind.
+	Refs []string `json:"refs,omitempty"`
 }
 
 // File is a file as it was when a tool read or wrote it.

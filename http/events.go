@@ -28,12 +28,13 @@ func (s *Server) events(c echo.Context) error {
 	if q.err != nil {
 		return q.err
 	}
-	id, err := s.session(c)
+	status, err := s.engine.Status(c.Request().Context(), c.Param("id"), 0)
 	if err != nil {
 		return err
 	}
+	id := status.SessionID
 	if strings.Contains(c.Request().Header.Get(echo.HeaderAccept), eventStream) {
-		return (&follower{engine: s.engine, c: c, id: id, after: after}).follow()
+		return (&follower{engine: s.engine, c: c, id: id, after: min(after, status.Seq)}).follow()
 	}
 	page, more, err := s.engine.Store().Read(id, after, limit)
 	list := struct {

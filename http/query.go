@@ -64,3 +64,13 @@ func (q *query) wait() time.Duration {
 	}
 	return wait
 }
+
+// flag reads true or false, which is the default.
+func (q *query) flag(name string) bool {
+	text := q.c.QueryParam(name)
+	set, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		q.fail("%s is %.40q, and must be true or false", name, text)
+	}
+	return set
+}

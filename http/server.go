@@ -14,6 +14,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/memory"
 )
 
 const (
@@ -29,6 +30,8 @@ const (
 type Options struct {
 	Engine *engine.Engine
 	Skills *skills.Library
+	// Memory may be nil, and then it has no routes.
+	Memory *memory.Memory
 	Logger *slog.Logger
 
 	Prefix     string
@@ -77,6 +80,10 @@ func (s *Server) routes(api *echo.Group) {
 	api.GET("/workspaces", s.workspaces)
 	api.POST("/workspaces", s.saveWorkspace)
 	api.DELETE("/workspaces/:id", s.deleteWorkspace)
+	if s.options.Memory != nil {
+		s.memoryRoutes(api.Group("/memory"))
+		s.memoryRoutes(api.Group("/workspaces/:id/memory"))
+	}
 }
 
 // ServeHTTP answers one request.

@@ -92,7 +92,9 @@ func (s *Server) stop(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	err = s.engine.Stop(ctx, c.Param("id"))
+	if err = s.engine.Stop(ctx, c.Param("id")); err == nil && s.options.Memory != nil {
+		s.options.Memory.Settle(ctx, c.Param("id"))
+	}
 	return answer(c, http.StatusOK, struct {
 		Stopped bool `json:"stopped"`
 	}{true}, err)

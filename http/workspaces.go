@@ -2,6 +2,7 @@ package http
 
 import (
 	"net/http"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
@@ -14,10 +15,21 @@ type deleted struct {
 }
 
 func (s *Server) workspaces(c echo.Context) error {
-	all, err := s.engine.Store().Workspaces()
-	return answer(c, http.StatusOK, struct {
+	q := query{c: c}
+	limit := q.limit()
+	if q.err != nil {
+		return q.err
+	}
+	var list struct {
 		Workspaces []projections.Workspace `json:"workspaces"`
-	}{all}, err)
+		NextCursor string                  `json:"nextCursor,omitempty"`
+	}
+	all, err := s.engine.Store().Workspaces()
+	cursor := c.QueryParam("cursor")
+	if list.Workspaces = slices.DeleteFunc(all, func(w projections.Workspace) bool { return w.Path <= cursor }); len(list.Workspaces) > limit {
+		list.Workspaces, list.NextCursor = list.Workspaces[:limit], list.Workspaces[limit-1].Path
+	}
+	return answer(c, http.StatusOK, list, err)
 }
 
 func (s *Server) saveWorkspace(c echo.Context) error {

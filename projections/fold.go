@@ -43,6 +43,7 @@ func (f *streamFold) apply(out *rows, e *events.Event) {
 	out.transcript(&f.session, e)
 	out.toolCalls(&before, &f.session, e)
 	out.usage(&before, &f.session, e)
+	out.memoryUses(e)
 }
 
 func (f *streamFold) flush(out *rows) error {

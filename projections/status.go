@@ -95,9 +95,9 @@ func Cut(text string, characters int) string {
 func (r *rows) status(s *Session) error {
 	status, blocker := s.Status(), s.Blocker()
 	encoded, err := events.Marshal(&status)
-	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, blocked, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?)
-		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, blocked = excluded.blocked, status = excluded.status`,
-		s.ID, s.Workspace, "", string(status.Phase), blocker != nil && blocker.Deadline == 0, string(encoded))
+	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, blocked, said, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)
+		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, blocked = excluded.blocked, said = excluded.said, status = excluded.status`,
+		s.ID, s.Workspace, "", string(status.Phase), blocker != nil && blocker.Deadline == 0, s.Said, string(encoded))
 	return err
 }
 

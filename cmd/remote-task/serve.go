@@ -13,20 +13,12 @@ import (
 
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/logging"
-	"github.com/remotetask/remote-task/engine"
-	"github.com/remotetask/remote-task/engine/demo"
-	"github.com/remotetask/remote-task/engine/model"
-	"github.com/remotetask/remote-task/engine/skills"
-	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/http"
 	"github.com/remotetask/remote-task/projections"
 )
 
-const (
-	demoPace = 15 * time.Millisecond
-	// shutdownLimit ends the process even if something hangs. The next start treats that as a crash.
-	shutdownLimit = 4500 * time.Millisecond
-)
+// shutdownLimit ends the process even if something hangs. The next start treats that as a crash.
+const shutdownLimit = 4500 * time.Millisecond
 
 func serveCommand() *cobra.Command {
 	var file string
@@ -62,7 +54,7 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 	if err != nil {
 		return err
 	}
-	models, err := openModels(settings, logger)
+	models, err := openModels(&settings, logger)
 	if err != nil {
 		return err
 	}
@@ -77,37 +69,15 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return fmt.Errorf("%w (choose another address with --listen)", err)
 	}
 
-	home, _ := os.UserHomeDir()
-	library := skills.New(settings.SkillDirs, home)
-	e := engine.New(engine.Options{
-		Store: store, Models: models, Logger: logger, DefaultCwd: settings.DefaultCwd,
-		MaxRunningSessions: settings.MaxRunningSessions, MaxInbox: settings.MaxInbox, Retry: engine.Retry(settings.Retry),
-	})
-	e.Use(library.Plugin(e))
-	defer e.Close()
-	if err := e.Start(); err != nil {
+	a := wiring{settings: &settings, logger: logger, store: store, models: models, token: token, port: listener.Addr().(*net.TCPAddr).Port}.agent()
+	defer a.close()
+	if err := a.start(); err != nil {
 		return err
 	}
 
 	logger.Info("listening", "url", "http://"+listener.Addr().String()+settings.RoutePrefix, "data", settings.DataDir)
 	return http.New(http.Options{
-		Engine: e, Skills: library, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
+		Engine: a.engine, Skills: a.skills, Memory: a.memory, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
 		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
 	}).Serve(ctx, listener)
-}
-
-func openModels(settings config.Config, logger *slog.Logger) (*model.Catalog, error) {
-	options := settings.Models()
-	if settings.Demo {
-		options.Demo = demo.Provider{Pace: demoPace}
-		logger.Warn("demo mode: replies come from a script, not from a model")
-	}
-	models, err := model.NewCatalog(options)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := models.Resolve(events.Model{}); err != nil {
-		logger.Warn("the default model can't be used", "reason", err)
-	}
-	return models, nil
 }

@@ -16,6 +16,7 @@ CREATE TABLE sessions (
     parent_id    TEXT,
     phase        TEXT NOT NULL,
     blocked      INTEGER NOT NULL, -- in a wait that no deadline will end
+    said         INTEGER NOT NULL, -- characters that are for distilling
     status       TEXT NOT NULL
 );
 CREATE INDEX sessions_by_phase ON sessions (phase, session_id) WHERE phase <> 'idle';

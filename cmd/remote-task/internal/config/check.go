@@ -55,5 +55,12 @@ func (c *Config) checkRest() error {
 	require(c.AuthTokenEnv == "" || c.AuthTokenFile == "", "authTokenFile",
 		"cannot be used together with authTokenEnv: keep one")
 	require(c.Retry.BaseDelay <= c.Retry.MaxDelay, "retry.baseDelay", "must not be longer than retry.maxDelay")
+	const levels = "must be read-only, workspace-write or danger-full-access"
+	require(c.Permissions.Valid(), "permissions", levels)
+	require(c.MaxPermissions.Valid(), "maxPermissions", levels)
+	if c.origins["permissions"] == "" && c.Permissions.Exceeds(c.MaxPermissions) {
+		c.Permissions = c.MaxPermissions
+	}
+	require(!c.MaxPermissions.Valid() || !c.Permissions.Exceeds(c.MaxPermissions), "permissions", "is wider than maxPermissions: raise that too")
 	return errors.Join(errs...)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine/mcp"
 	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
 )
 
 // Config is the server's settings. A field is all that a key needs; its tags say the rest:
@@ -24,15 +25,24 @@ type Config struct {
 	AuthTokenEnv  string `json:"authTokenEnv" is:"variable"`
 	AuthTokenFile string `json:"authTokenFile" is:"path"`
 
-	DefaultProvider   string   `json:"defaultProvider" default:"deepseek"`
-	DefaultModel      string   `json:"defaultModel"`
-	DefaultCwd        string   `json:"defaultCwd" default:"." is:"path"`
-	SkillDirs         []string `json:"skillDirs" is:"path"`
-	AutoDistillOnIdle bool     `json:"autoDistillOnIdle" default:"true"`
+	DefaultProvider string   `json:"defaultProvider" default:"deepseek"`
+	DefaultModel    string   `json:"defaultModel"`
+	DefaultCwd      string   `json:"defaultCwd" default:"." is:"path"`
+	SkillDirs       []string `json:"skillDirs" is:"path"`
+
+	Permissions     events.Permissions `json:"permissions" default:"workspace-write"`
+	MaxPermissions  events.Permissions `json:"maxPermissions" default:"workspace-write"`
+	RequireApproval []string           `json:"requireApproval"`
+	Sandbox         Sandbox            `json:"sandbox"`
+
+	AutoDistillOnIdle     bool   `json:"autoDistillOnIdle" default:"true"`
+	MemoryInjectionBudget int    `json:"memoryInjectionBudget" default:"2000" min:"0"`
+	Memory                Memory `json:"memory"`
 
 	MaxBodyBytes       int64 `json:"maxBodyBytes" default:"1048576" min:"1"`
 	MaxRunningSessions int   `json:"maxRunningSessions" default:"2048" min:"1"`
 	MaxInbox           int   `json:"maxInbox" default:"256" min:"1"`
+	MaxStepsPerTurn    int   `json:"maxStepsPerTurn" default:"200" min:"1"`
 	MaxConnections     int   `json:"maxConnections" default:"16384" min:"1"`
 
 	Retry         Retry                     `json:"retry"`
@@ -46,6 +56,11 @@ type Config struct {
 
 	env     environment
 	origins origins
+}
+
+// Sandbox widens what confined commands may do.
+type Sandbox struct {
+	Writable []string `json:"writable" is:"path"`
 }
 
 // Retry bounds the repeats of a failed model request.

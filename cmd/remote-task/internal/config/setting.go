@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -132,7 +133,7 @@ func parseInto(value reflect.Value, text string) (ok bool) {
 	case *time.Duration:
 		*target, err = time.ParseDuration(text)
 		return err == nil
-	case *slog.Level:
+	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(text)) == nil
 	case *bool:
 		*target, ok = booleans[strings.ToLower(text)]

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"log/slog"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/demo"
+	"github.com/remotetask/remote-task/engine/mcp"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/engine/tools"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/memory"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	demoPace          = 15 * time.Millisecond
+	distillRetryDelay = 5 * time.Second
+)
+
+// agent is the engine with every feature plugged in.
+type agent struct {
+	engine *engine.Engine
+	skills *skills.Library
+	tools  *tools.Set
+	mcp    *mcp.Hub
+	memory *memory.Memory
+}
+
+func openModels(settings *config.Config, logger *slog.Logger) (*model.Catalog, error) {
+	options := settings.Models()
+	if settings.Demo {
+		options.Demo = demo.Provider{Pace: demoPace}
+		logger.Warn("demo mode: replies come from a script, not from a model")
+	}
+	models, err := model.NewCatalog(options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := models.Resolve(events.Model{}); err != nil {
+		logger.Warn("the default model can't be used; defaultProvider and defaultModel choose another", "reason", err)
+	}
+	return models, nil
+}
+
+// wiring is what an agent is built from. token is nil when there is none.
+type wiring struct {
+	settings *config.Config
+	logger   *slog.Logger
+	store    *projections.Store
+	models   *model.Catalog
+	token    func() (string, error)
+	port     int
+}
+
+func (w wiring) agent() *agent {
+	settings := w.settings
+	home, _ := os.UserHomeDir()
+	secretVariables := given(append(w.models.KeyVariables(), settings.AuthTokenEnv)...)
+	a := &agent{skills: skills.New(settings.SkillDirs, home), mcp: mcp.Connect(settings.MCPServers, secretVariables, w.logger)}
+	a.tools = tools.New(tools.Config{
+		DataDir: settings.DataDir, Protected: given(settings.File, settings.AuthTokenFile), SecretVariables: secretVariables,
+		APIPort: w.port, Writable: settings.Sandbox.Writable, SkillFolders: a.skills.Folders,
+	})
+	a.engine = engine.New(engine.Options{
+		Store: w.store, Models: w.models, Logger: w.logger, DefaultCwd: settings.DefaultCwd,
+		MaxRunningSessions: settings.MaxRunningSessions, MaxInbox: settings.MaxInbox, MaxStepsPerTurn: settings.MaxStepsPerTurn,
+		Retry: engine.Retry(settings.Retry), RequireApproval: settings.RequireApproval,
+		Permissions: settings.Permissions, MaxPermissions: settings.MaxPermissions,
+		Secrets: func() []string {
+			secrets := slices.Clip(a.mcp.Secrets())
+			if w.token != nil {
+				token, _ := w.token()
+				secrets = append(secrets, token)
+			}
+			return secrets
+		},
+	})
+	a.memory = memory.New(a.engine, memoryConfig(settings, w.logger))
+	a.engine.Use(a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.mcp.Plugin())
+	return a
+}
+
+func memoryConfig(settings *config.Config, logger *slog.Logger) memory.Config {
+	return memory.Config{
+		Logger: logger, Global: settings.Memory.Global, Budget: settings.MemoryInjectionBudget, MaxEntries: settings.Memory.MaxEntries,
+		AutoDistill: settings.AutoDistillOnIdle, MinChars: settings.Memory.MinChars, MinInterval: settings.Memory.MinInterval,
+		Model: settings.Memory.Model.Choice(), RetryDelay: distillRetryDelay,
+	}
+}
+
+func given(values ...string) []string {
+	return slices.DeleteFunc(values, func(value string) bool { return value == "" })
+}
+
+func (a *agent) start() error {
+	a.memory.Start()
+	return a.engine.Start()
+}
+
+func (a *agent) close() {
+	a.engine.Close()
+	a.memory.Close()
+	a.tools.Close()
+	a.mcp.Close()
+}

@@ -1,0 +1,64 @@
+package events
+
+func init() {
+	register[MemoryAdded]()
+	register[MemorySuperseded]()
+	register[MemoryForgotten]()
+	register[MemoryDistilled]()
+}
+
+// MemoryKind is the Kind of a context message that recalls entries. Each of its Refs, and of a tool result's,
+// is stream/id for an entry that it shows, or -stream/id for one that it retracts.
+const MemoryKind = "memory"
+
+// MemoryAdded makes an entry live in the stream's scope: a workspace, or the global one.
+// FromSeq and ToSeq are the events of SessionID that it came from.
+type MemoryAdded struct {
+	ID        string   `json:"id"`
+	Kind      string   `json:"kind"`
+	Content   string   `json:"content"`
+	Tags      []string `json:"tags,omitempty"`
+	SessionID string   `json:"sessionId,omitempty"`
+	FromSeq   int64    `json:"fromSeq,omitempty"`
+	ToSeq     int64    `json:"toSeq,omitempty"`
+	// Source is distilled, tool, api, file or import.
+	Source string `json:"source"`
+	// CreatedAt is set when the entry is older than the event.
+	CreatedAt int64 `json:"createdAt,omitempty"`
+}
+
+func (*MemoryAdded) Type() Type { return "memory/added" }
+
+// MemorySuperseded retires an entry in favour of another.
+type MemorySuperseded struct {
+	ID string `json:"id"`
+	By string `json:"by"`
+}
+
+func (*MemorySuperseded) Type() Type { return "memory/superseded" }
+
+// MemoryForgotten retires an entry, and keeps distilling from adding its text again.
+type MemoryForgotten struct {
+	ID string `json:"id"`
+}
+
+func (*MemoryForgotten) Type() Type { return "memory/forgotten" }
+
+// MemoryDistilled moves a session's cursor, in the commit of the entries that the text gave.
+// The session is distilled through ToSeq, and Offset bytes into its next message: Said characters in all.
+// Without a Model, the text was passed over.
+type MemoryDistilled struct {
+	SessionID string `json:"sessionId"`
+	FromSeq   int64  `json:"fromSeq"`
+	ToSeq     int64  `json:"toSeq"`
+	Offset    int    `json:"offset,omitempty"`
+	Said      int64  `json:"said"`
+	// Added are the new entries, as stream/id.
+	Added    []string `json:"added,omitempty"`
+	Summary  string   `json:"summary,omitempty"`
+	Provider string   `json:"provider,omitempty"`
+	Model    string   `json:"model,omitempty"`
+	Bill
+}
+
+func (*MemoryDistilled) Type() Type { return "memory/distilled" }

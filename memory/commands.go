@@ -1,0 +1,190 @@
+package memory
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	maxSourceEvents = 1000
+	maxJournal      = 1000
+)
+
+// stream returns the stream of a workspace's memory, or for "" the global one.
+func (m *Memory) stream(workspace string) (string, error) {
+	if workspace == "" {
+		return events.GlobalStream, nil
+	}
+	_, err := m.engine.Workspace(workspace)
+	return workspace, err
+}
+
+// Query selects entries. With Text they come best match first, and otherwise newest first.
+type Query struct {
+	Text string
+	// History adds the superseded ones.
+	History       bool
+	Limit, Offset int
+}
+
+// Page is some of a scope's entries.
+type Page struct {
+	Entries []projections.Entry `json:"entries"`
+	HasMore bool                `json:"hasMore"`
+}
+
+// List returns entries of a workspace or, for "", of the global scope. So it is with the other commands.
+func (m *Memory) List(ctx context.Context, workspace string, q Query) (Page, error) {
+	stream, err := m.stream(workspace)
+	if err != nil {
+		return Page{}, err
+	}
+	var entries []projections.Entry
+	if strings.TrimSpace(q.Text) == "" {
+		entries, err = m.store.Entries(stream, q.History, q.Limit+1, q.Offset)
+	} else {
+		entries, err = m.match(ctx, stream, q.Text, q.History, q.Offset+q.Limit+1)
+		entries = entries[min(q.Offset, len(entries)):]
+	}
+	return Page{Entries: append([]projections.Entry{}, entries[:min(len(entries), q.Limit)]...), HasMore: len(entries) > q.Limit}, err
+}
+
+// write is engine.Once for a change to a scope that exists and is switched on.
+func write[Answer any](ctx context.Context, m *Memory, workspace string, change func(c *changes, stream string) (Answer, error)) (none Answer, _ error) {
+	stream, err := m.stream(workspace)
+	if err != nil {
+		return none, err
+	}
+	return engine.Once(ctx, m.engine, stream, func(tx *engine.Tx) (Answer, error) {
+		tx.Guard(stream)
+		if _, err := m.stream(workspace); err != nil {
+			return none, err
+		}
+		if workspace == "" && !m.config.Global {
+			return none, engine.Refuse(engine.Conflict, "global-memory-off", "global memory is switched off (memory.global)")
+		}
+		return change(m.changes(tx), stream)
+	})
+}
+
+// Add adds an entry, or returns the live one that says the same.
+func (m *Memory) Add(ctx context.Context, workspace string, note Note) (*projections.Entry, error) {
+	return write(ctx, m, workspace, func(c *changes, stream string) (*projections.Entry, error) {
+		if err := note.check(); err != nil {
+			return nil, err
+		}
+		entry, _, err := c.add(stream, events.MemoryAdded{Kind: note.Kind, Content: note.Content, Tags: note.Tags, Source: "api"}, true)
+		return entry, err
+	})
+}
+
+// Forget retires an entry, and keeps distilling from bringing its text back.
+func (m *Memory) Forget(ctx context.Context, workspace, id string) error {
+	stream, err := m.stream(workspace)
+	if err != nil {
+		return err
+	}
+	return m.engine.Update(ctx, stream, func(tx *engine.Tx) error {
+		found, err := m.changes(tx).forget(stream, id)
+		if err == nil && !found {
+			err = noEntry(id)
+		}
+		return err
+	})
+}
+
+func noEntry(id string) error {
+	return engine.Refuse(engine.NotFound, "entry-not-found", "there is no memory entry %.80q here", id)
+}
+
+// Provenance is an entry, the events that it came from, and the sessions and steps that were shown it.
+type Provenance struct {
+	Entry   *projections.Entry `json:"entry"`
+	Events  []*events.Event    `json:"events"`
+	ShownTo []projections.Use  `json:"shownTo"`
+	// Truncated says that either list goes on.
+	Truncated bool `json:"truncated"`
+}
+
+// Trace returns an entry's provenance. One that no session made comes from the event that added it.
+func (m *Memory) Trace(ctx context.Context, workspace, id string) (*Provenance, error) {
+	stream, err := m.stream(workspace)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := m.store.Entry(stream, id)
+	if err != nil {
+		return nil, err
+	}
+	if entry == nil || entry.State == projections.Forgotten {
+		return nil, noEntry(id)
+	}
+	p := &Provenance{Entry: entry, Events: []*events.Event{}}
+	if p.ShownTo, p.Truncated, err = m.store.Uses(stream, id); err != nil {
+		return nil, err
+	}
+	origin, from, to := entry.SessionID, entry.FromSeq, entry.ToSeq
+	if from == 0 {
+		origin, from, to = stream, entry.Seq, entry.Seq
+	}
+	for e, err := range m.store.Stream(ctx, origin, from-1, min(to, from+maxSourceEvents-1)) {
+		if err != nil {
+			return nil, err
+		}
+		p.Events = append(p.Events, e)
+	}
+	p.Truncated = p.Truncated || to-from >= maxSourceEvents
+	return p, nil
+}
+
+// Distillation is one run of the distiller, and what it added.
+type Distillation struct {
+	At        projections.Instant `json:"at"`
+	SessionID string              `json:"sessionId"`
+	FromSeq   int64               `json:"fromSeq"`
+	ToSeq     int64               `json:"toSeq"`
+	Summary   string              `json:"summary"`
+	Entries   []projections.Entry `json:"entries"`
+}
+
+// Journal returns a scope's distillations on one day in UTC, written YYYY-MM-DD, or without a date the latest.
+func (m *Memory) Journal(workspace, date string) ([]Distillation, error) {
+	stream, err := m.stream(workspace)
+	if err != nil {
+		return nil, err
+	}
+	from, to := int64(0), int64(events.End)
+	if date != "" {
+		day, err := time.Parse(time.DateOnly, date)
+		if err != nil {
+			return nil, invalid("date is %.40q, and must be written YYYY-MM-DD", date)
+		}
+		from, to = day.UnixMilli(), day.AddDate(0, 0, 1).UnixMilli()
+	}
+	runs, err := m.store.Distillations(stream, from, to, maxJournal)
+	journal := []Distillation{}
+	for _, e := range runs {
+		d, ok := e.Data.(*events.MemoryDistilled)
+		if !ok || d.Model == "" {
+			continue
+		}
+		run := Distillation{projections.Instant(e.At), d.SessionID, d.FromSeq, d.ToSeq, d.Summary, []projections.Entry{}}
+		for _, ref := range d.Added {
+			scope, id, _ := strings.Cut(ref, "/")
+			entry, err := m.store.Entry(scope, id)
+			if err != nil {
+				return nil, err
+			}
+			if entry != nil && entry.State != projections.Forgotten {
+				run.Entries = append(run.Entries, *entry)
+			}
+		}
+		journal = append(journal, run)
+	}
+	return journal, err
+}

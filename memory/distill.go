@@ -1,0 +1,174 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+//go:embed distill.md
+var distillInstruction string
+
+const relatedEntries = 20
+
+// threshold is the backlog, in characters, at which a live session is distilled.
+func (m *Memory) threshold() int64 {
+	if !m.config.AutoDistill {
+		return math.MaxInt64
+	}
+	return int64(m.config.MinChars)
+}
+
+// distill works off a session's backlog if that is due, or returns how long the interval holds it back.
+// After a stop, any backlog is due.
+func (m *Memory) distill(ctx context.Context, session string, stopped bool) (wait time.Duration, err error) {
+	backlog, err := m.store.Backlog(session)
+	if err != nil {
+		return 0, err
+	}
+	if !stopped && backlog.Phase != projections.Stopped {
+		if backlog.Said-backlog.Distilled < m.threshold() {
+			return 0, nil
+		}
+		if wait := time.UnixMilli(backlog.At).Add(m.config.MinInterval).Sub(m.engine.Now()); wait > 0 {
+			return wait, nil
+		}
+	}
+	for goal := backlog.Said; backlog.Distilled < goal; {
+		p, err := m.nextPiece(session, backlog, m.pieceSize)
+		if p == nil {
+			return 0, err
+		}
+		if err := m.distillPiece(ctx, p, backlog); err != nil {
+			return 0, err
+		}
+		if backlog, err = m.store.Backlog(session); err != nil {
+			return 0, err
+		}
+	}
+	return 0, nil
+}
+
+func (m *Memory) choice(settings *events.Settings) events.Model {
+	if m.config.Model != (events.Model{}) {
+		return m.config.Model
+	}
+	// A limit that suits the session's replies could cut the JSON short.
+	choice := settings.Model
+	choice.MaxTokens = 0
+	return choice
+}
+
+// pieceSize leaves room for the related entries and the reply, even if each character is a token.
+func (m *Memory) pieceSize(settings *events.Settings) int {
+	if route, err := m.engine.Models().Resolve(m.choice(settings)); err == nil {
+		return max(min(maxPiece, route.ContextWindow/3), 200)
+	}
+	return maxPiece
+}
+
+// distillPiece asks the model, and commits its entries together with the cursor.
+func (m *Memory) distillPiece(ctx context.Context, p *piece, from projections.Backlog) error {
+	var proposed distillation
+	if scopes := m.scopes(p.settings.Workspace); len(scopes) > 0 {
+		route, err := m.engine.Models().Resolve(m.choice(&p.settings))
+		if err != nil {
+			return err
+		}
+		question, err := m.question(ctx, p, scopes)
+		if err != nil {
+			return err
+		}
+		reply, err := route.Ask(ctx, distillInstruction, question)
+		if err != nil {
+			return err
+		}
+		proposed = parseReply(reply.Content)
+		p.cursor.Provider, p.cursor.Model, p.cursor.Bill = route.Wire.Provider, route.Wire.Model, reply.Bill
+	}
+	return m.engine.Update(ctx, "distill "+p.cursor.SessionID, func(tx *engine.Tx) error {
+		workspace, err := m.registered(tx, p.settings.Workspace)
+		if err != nil {
+			return err
+		}
+		home := cmp.Or(workspace, events.GlobalStream)
+		tx.Guard(home)
+		if now, err := m.store.Backlog(p.cursor.SessionID); err != nil || now.Distilled != from.Distilled || now.Said < p.cursor.Said {
+			return err // somebody else has done this piece, or the session is erased
+		}
+		cursor := p.cursor
+		if cursor.Added, err = m.file(m.changes(tx), p, workspace, proposed.Entries); err != nil {
+			return err
+		}
+		cursor.Summary = m.redact(proposed.Summary)
+		tx.Emit(home, &cursor)
+		return nil
+	})
+}
+
+// question shows the model the entries that the piece may supersede, and then the piece.
+func (m *Memory) question(ctx context.Context, p *piece, scopes []string) (string, error) {
+	var out strings.Builder
+	out.WriteString("Existing notes, for reference only:\n")
+	room := m.pieceSize(&p.settings) / 2
+	for _, stream := range scopes {
+		related, err := m.match(ctx, stream, p.text, false, relatedEntries)
+		if err != nil {
+			return "", err
+		}
+		staples, err := m.store.Staples(stream, m.config.MaxEntries, nil, "-", relatedEntries/2)
+		if err != nil {
+			return "", err
+		}
+		var shown []string
+		for _, entry := range slices.Concat(related, staples) {
+			line := fmt.Sprintf("- id %s (%s, %s): %s\n", entry.ID, entry.Scope, entry.Kind, indented(projections.Cut(entry.Content, 300)))
+			if !slices.Contains(shown, entry.ID) && len(line) <= room {
+				shown, room = append(shown, entry.ID), room-len(line)
+				out.WriteString(line)
+			}
+		}
+	}
+	return out.String() + "\nThe conversation:\n\n" + m.engine.Redact(p.text), nil
+}
+
+// file adds the proposed entries, and returns the refs of those that are new.
+func (m *Memory) file(c *changes, p *piece, workspace string, proposed []proposal) (added []string, err error) {
+	for _, note := range proposed {
+		stream := m.destination(workspace, note.Scope)
+		if stream == "" {
+			continue
+		}
+		entry, isNew, err := c.add(stream, events.MemoryAdded{
+			Kind: note.Kind, Content: note.Content, Tags: note.Tags, Source: "distilled",
+			SessionID: p.cursor.SessionID, FromSeq: p.cursor.FromSeq, ToSeq: p.lastSeq,
+		}, false)
+		if err != nil {
+			return nil, err
+		}
+		if entry == nil {
+			continue
+		}
+		if isNew {
+			added = append(added, entry.Ref())
+		}
+		// One project's choice doesn't retire what holds everywhere, but the reverse may be.
+		for _, scope := range slices.Compact([]string{stream, cmp.Or(workspace, stream)}) {
+			for _, id := range note.Supersedes {
+				if err := c.supersede(scope, id, entry); err != nil {
+					return nil, err
+				}
+			}
+		}
+	}
+	return added, nil
+}

@@ -1,0 +1,160 @@
+package memory
+
+import (
+	"crypto/sha1"
+	"encoding/hex"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	maxContent = 4000
+	maxTags    = 16
+	maxTag     = 64
+)
+
+var kinds = []string{"decision", "todo", "fact", "insight"}
+
+// Note is an entry as someone proposes it.
+type Note struct {
+	Kind    string   `json:"kind"`
+	Content string   `json:"content"`
+	Tags    []string `json:"tags,omitempty"`
+}
+
+func (n *Note) check() error {
+	switch {
+	case !slices.Contains(kinds, n.Kind):
+		return invalid("kind is %.40q, and must be one of %s", n.Kind, strings.Join(kinds, ", "))
+	case strings.TrimSpace(n.Content) == "":
+		return invalid("content is missing or blank")
+	case utf8.RuneCountInString(n.Content) > maxContent:
+		return invalid("content is longer than %d characters", maxContent)
+	case len(n.Tags) > maxTags || slices.ContainsFunc(n.Tags, func(tag string) bool { return utf8.RuneCountInString(tag) > maxTag }):
+		return invalid("an entry can have %d tags at most, of %d characters each", maxTags, maxTag)
+	}
+	return nil
+}
+
+func invalid(format string, args ...any) error {
+	return engine.Refuse(engine.Invalid, "bad-request", format, args...)
+}
+
+func scopeOf(stream string) string {
+	if stream == events.GlobalStream {
+		return "global"
+	}
+	return "workspace"
+}
+
+func entryID(stream string, added *events.MemoryAdded) string {
+	sum := sha1.Sum([]byte(strings.Join([]string{scopeOf(stream), added.SessionID, added.Kind, added.Content}, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}
+
+// changes adds and retires entries in one Tx. The store doesn't show the Tx's own events, so they are noted here.
+type changes struct {
+	memory  *Memory
+	tx      *engine.Tx
+	added   map[string]*projections.Entry // by stream and sameness
+	retired map[string]bool               // by ref
+}
+
+func (m *Memory) changes(tx *engine.Tx) *changes {
+	return &changes{memory: m, tx: tx, added: map[string]*projections.Entry{}, retired: map[string]bool{}}
+}
+
+// add makes a text live in a scope, and returns its entry and whether that is new. It fills in the id.
+// A text that was forgotten comes back only if revive is set; otherwise the entry is nil.
+func (c *changes) add(stream string, added events.MemoryAdded, revive bool) (entry *projections.Entry, isNew bool, err error) {
+	c.tx.Guard(stream)
+	added.Content, added.Tags = c.memory.redact(strings.TrimSpace(added.Content)), c.memory.cleanTags(added.Tags)
+	key := stream + projections.Sameness(added.Content)
+	if earlier := c.added[key]; earlier != nil && !c.retired[earlier.Ref()] {
+		return earlier, false, nil
+	}
+	same, err := c.memory.store.SameEntries(stream, added.Content)
+	if err != nil {
+		return nil, false, err
+	}
+	for i := range same {
+		if same[i].State == projections.Live && !c.retired[same[i].Ref()] {
+			return &same[i], false, nil
+		}
+	}
+	if len(same) > 0 && same[0].State == projections.Forgotten && !revive {
+		return nil, false, nil
+	}
+	added.ID = entryID(stream, &added)
+	c.tx.Emit(stream, &added)
+	entry = &projections.Entry{
+		ID: added.ID, Scope: scopeOf(stream), Kind: added.Kind, Content: added.Content, Tags: added.Tags, Source: added.Source,
+		SessionID: added.SessionID, FromSeq: added.FromSeq, ToSeq: added.ToSeq, State: projections.Live, Stream: stream,
+		CreatedAt: projections.Instant(c.tx.Now().UnixMilli()),
+	}
+	if added.CreatedAt != 0 {
+		entry.CreatedAt = projections.Instant(added.CreatedAt)
+	}
+	c.added[key] = entry
+	delete(c.retired, entry.Ref())
+	return entry, true, nil
+}
+
+// supersede retires a live entry in favour of another. It does nothing if there is no such entry.
+func (c *changes) supersede(stream, id string, by *projections.Entry) error {
+	c.tx.Guard(stream)
+	old, err := c.memory.store.Entry(stream, id)
+	if old != nil && old.State == projections.Live && old.Ref() != by.Ref() && !c.retired[old.Ref()] {
+		c.retired[old.Ref()] = true
+		c.tx.Emit(stream, &events.MemorySuperseded{ID: id, By: by.ID})
+	}
+	return err
+}
+
+// forget reports whether there was an entry to forget.
+func (c *changes) forget(stream, id string) (bool, error) {
+	c.tx.Guard(stream)
+	old, err := c.memory.store.Entry(stream, id)
+	if old == nil || old.State == projections.Forgotten || c.retired[old.Ref()] {
+		return false, err
+	}
+	c.retired[old.Ref()] = true
+	c.tx.Emit(stream, &events.MemoryForgotten{ID: id})
+	return true, nil
+}
+
+func (m *Memory) cleanTags(tags []string) []string {
+	clean := []string{}
+	for _, tag := range tags {
+		if tag = projections.Cut(m.redact(strings.TrimSpace(tag)), maxTag); tag != "" && len(clean) < maxTags && !slices.Contains(clean, tag) {
+			clean = append(clean, tag)
+		}
+	}
+	return clean
+}
+
+var (
+	knownSecret = regexp.MustCompile(`\b(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}|hf_\w{20,}|npm_\w{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})` +
+		`|(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
+	// namedSecret is a value that its surroundings give away. It must hold a digit, which tells it from a variable's name.
+	namedSecret = regexp.MustCompile(`(?i)(bearer\s+|(?:api[_ -]?key|token|secret|password|passwd|密码|密钥)["']?\s*(?:[:=：]|\bis\b|是)\s*["']?)([\w+/=~!@#$%^&*-]{8,})`)
+	urlPassword = regexp.MustCompile(`(://[^\s:/@]+:)[^\s/@]+@`)
+)
+
+// redact removes the server's own secrets, and whatever looks like anyone else's.
+func (m *Memory) redact(text string) string {
+	const mark = "[redacted]"
+	text = urlPassword.ReplaceAllString(knownSecret.ReplaceAllString(m.engine.Redact(text), mark), "${1}"+mark+"@")
+	return namedSecret.ReplaceAllStringFunc(text, func(found string) string {
+		if parts := namedSecret.FindStringSubmatch(found); parts != nil && strings.ContainsAny(parts[2], "0123456789") {
+			return parts[1] + mark
+		}
+		return found
+	})
+}

@@ -1,0 +1,69 @@
+package memory
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	maxPiece    = 12000 // characters
+	messagePage = 100
+)
+
+// piece is the next stretch of a backlog: what people and the assistant said under one set of settings,
+// so that nothing said in one workspace is filed in another.
+type piece struct {
+	settings events.Settings
+	text     string
+	// cursor is where it ends. Its last message may go on in the next piece.
+	cursor  events.MemoryDistilled
+	lastSeq int64
+}
+
+// nextPiece returns nil when nothing is left. size says how many characters the settings' model can take.
+func (m *Memory) nextPiece(session string, from projections.Backlog, size func(*events.Settings) int) (*piece, error) {
+	p := &piece{cursor: events.MemoryDistilled{SessionID: session, ToSeq: from.ToSeq, Said: from.Distilled}}
+	var text strings.Builder
+	until, room, skip := int64(events.End), 0, from.Offset
+	for after, more := from.ToSeq, true; more; {
+		var page []projections.Message
+		var err error
+		if page, more, err = m.store.Messages(session, after, messagePage); err != nil {
+			return nil, err
+		}
+		for i := range page {
+			message := &page[i]
+			if after = message.Seq; message.Source != "user" && message.Source != "model" || len(message.Content) <= skip {
+				continue
+			}
+			if p.cursor.FromSeq == 0 {
+				if p.settings, until, err = m.store.SettingsAt(session, message.Seq); err != nil {
+					return nil, err
+				}
+				p.cursor.FromSeq, room = message.Seq, size(&p.settings)
+			}
+			rest := message.Content[skip:]
+			part := projections.Cut(rest, room)
+			if message.Seq > until || len(part) < len(rest) && text.Len() > 0 {
+				more = false
+				break
+			}
+			fmt.Fprintf(&text, "%s: %s\n\n", message.Role, part)
+			characters := utf8.RuneCountInString(part)
+			p.lastSeq, p.cursor.Said, room = message.Seq, p.cursor.Said+int64(characters), room-characters
+			if len(part) < len(rest) {
+				p.cursor.Offset, more = skip+len(part), false
+				break
+			}
+			p.cursor.ToSeq, skip = message.Seq, 0
+		}
+	}
+	if p.text = text.String(); p.text == "" {
+		return nil, nil
+	}
+	return p, nil
+}

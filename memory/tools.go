@@ -1,0 +1,104 @@
+package memory
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const searchResults = 10
+
+var (
+	//go:embed search.md
+	searchDescription string
+	//go:embed save.md
+	saveDescription string
+)
+
+func (m *Memory) tools() []*engine.Tool {
+	return []*engine.Tool{{
+		Name: "memory_search", Description: searchDescription, ReadOnly: true, Run: engine.Typed(m.searchTool),
+		Schema: json.RawMessage(`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`),
+	}, {
+		Name: "memory_save", Description: saveDescription, Commit: engine.Typed(m.saveTool),
+		Schema: json.RawMessage(`{"type":"object","properties":{"kind":{"type":"string","enum":["decision","todo","fact","insight"]},"content":{"type":"string"},
+			"tags":{"type":"array","items":{"type":"string"}},"scope":{"type":"string","enum":["workspace","global"]}},"required":["kind","content"]}`),
+	}}
+}
+
+type searchArguments struct {
+	Query string `json:"query"`
+}
+
+func (m *Memory) searchTool(ctx context.Context, call engine.Call, arguments searchArguments) (engine.Result, error) {
+	var found []projections.Entry
+	for _, stream := range m.scopes(call.Session.Workspace) {
+		matched, err := m.match(ctx, stream, arguments.Query, false, searchResults)
+		if err != nil {
+			return engine.Result{}, err
+		}
+		found = append(found, matched...)
+	}
+	if len(found) == 0 {
+		return engine.Result{Content: "No note matches."}, nil
+	}
+	lines, refs := describe(found)
+	return engine.Result{Content: preface + "\n" + strings.Join(lines, "\n"), Refs: refs}, nil
+}
+
+type saveArguments struct {
+	Note
+	Scope string `json:"scope"`
+}
+
+func (m *Memory) saveTool(tx *engine.Tx, call engine.Call, arguments saveArguments) (engine.Result, error) {
+	if err := arguments.check(); err != nil {
+		return engine.Result{Content: "Not saved: " + err.Error(), IsError: true}, nil //nolint:nilerr // the model's mistake
+	}
+	s := call.Session
+	workspace, err := m.registered(tx, s.Workspace)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	stream := m.destination(workspace, arguments.Scope)
+	if stream == "" {
+		return engine.Result{Content: "Not saved: this session has no workspace, so it can keep only global notes, and only if the server allows them.", IsError: true}, nil
+	}
+	entry, isNew, err := m.changes(tx).add(stream, events.MemoryAdded{
+		Kind: arguments.Kind, Content: arguments.Content, Tags: arguments.Tags, SessionID: s.ID, FromSeq: s.CallsSeq, ToSeq: s.Seq, Source: "tool",
+	}, false)
+	switch {
+	case err != nil:
+		return engine.Result{}, err
+	case entry == nil:
+		return engine.Result{Content: "Not saved: a person removed this very note earlier.", IsError: true}, nil
+	case !isNew:
+		return engine.Result{Content: "Already noted."}, nil
+	}
+	return engine.Result{Content: "Saved in " + entry.Scope + " memory as " + entry.ID + "."}, nil
+}
+
+// registered returns workspace, or "" if it has been deleted, and holds the Tx to that answer.
+func (m *Memory) registered(tx *engine.Tx, workspace string) (string, error) {
+	if workspace == "" {
+		return "", nil
+	}
+	tx.Guard(workspace)
+	if found, err := m.store.Workspace(workspace); found == nil {
+		return "", err
+	}
+	return workspace, nil
+}
+
+// destination returns the stream for a note of some scope, or "" if it can't be kept.
+func (m *Memory) destination(workspace, scope string) string {
+	if scope == "global" && m.config.Global {
+		return events.GlobalStream
+	}
+	return workspace
+}

@@ -1,0 +1,61 @@
+package projections
+
+import (
+	"strings"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+const maxUses = 1000
+
+func (r *rows) memoryUses(e *events.Event) {
+	var refs []string
+	switch d := e.Data.(type) {
+	case *events.ContextInjected:
+		if d.Kind == events.MemoryKind {
+			refs = d.Refs
+		}
+	case *events.ToolResult:
+		refs = d.Refs
+	}
+	for _, ref := range refs {
+		if stream, id, _ := strings.Cut(ref, "/"); !strings.HasPrefix(ref, "-") {
+			r.add(`INSERT OR IGNORE INTO memory_uses (session_id, seq, entry_id, stream_id) VALUES (?, ?, ?, ?)`, e.Stream, e.Seq, id, stream)
+		}
+	}
+}
+
+// Use is one showing of an entry to a session.
+type Use struct {
+	SessionID string `json:"sessionId" db:"session_id"`
+	// Seq is the place of the message that showed it, and Steps those of the requests that held that message.
+	Seq   int64   `json:"seq"`
+	Steps []int64 `json:"steps"`
+}
+
+// Uses returns the latest showings of an entry, and reports whether there are more.
+func (s *Store) Uses(stream, id string) (uses []Use, more bool, err error) {
+	uses = []Use{}
+	if err := s.Select(&uses, `SELECT session_id, seq FROM memory_uses WHERE entry_id = ? AND stream_id = ? ORDER BY session_id DESC, seq LIMIT ?`, id, stream, maxUses+1); err != nil {
+		return nil, false, err
+	}
+	uses, more = uses[:min(len(uses), maxUses)], len(uses) > maxUses
+	for i := range uses {
+		if uses[i].Steps, _, err = s.stepsHolding(uses[i].SessionID, uses[i].Seq); err != nil {
+			return nil, false, err
+		}
+	}
+	return uses, more, nil
+}
+
+// stepsHolding returns a session's requests that held the message at seq, and the place of the summary that replaced it.
+func (s *Store) stepsHolding(session string, seq int64) (steps []int64, until int64, err error) {
+	steps, until = []int64{}, events.End
+	if _, err = s.Get(&until, `SELECT seq FROM events WHERE stream_id = ?1 AND seq > ?2 AND type = 'context/compacted'
+		AND json_extract(data, '$.through') >= ?2 ORDER BY seq LIMIT 1`, session, seq); err != nil {
+		return nil, 0, err
+	}
+	err = s.Select(&steps, `SELECT seq FROM events WHERE stream_id = ?1 AND seq > ?2 AND seq < ?3 AND type = 'step/start'
+		AND coalesce(json_extract(data, '$.summarise.through'), ?2) >= ?2 ORDER BY seq`, session, seq, until)
+	return steps, until, err
+}

@@ -1,0 +1,46 @@
+-- id is the position of the stream's first event, shifted, plus the entry's seq: a scope's entries are
+-- one range of ids, in the order they were added, and a rebuild gives the same ones.
+CREATE TABLE memory (
+    id            INTEGER PRIMARY KEY,
+    stream_id     TEXT    NOT NULL,
+    entry_id      TEXT    NOT NULL,
+    seq           INTEGER NOT NULL,
+    state         TEXT    NOT NULL,
+    kind          TEXT    NOT NULL,
+    content       TEXT    NOT NULL,
+    tags          TEXT    NOT NULL,
+    sameness      TEXT    NOT NULL,
+    source        TEXT    NOT NULL,
+    session_id    TEXT,
+    from_seq      INTEGER NOT NULL,
+    to_seq        INTEGER NOT NULL,
+    superseded_by TEXT    NOT NULL,
+    created_at    INTEGER NOT NULL
+);
+CREATE UNIQUE INDEX memory_by_entry ON memory (entry_id, stream_id);
+CREATE INDEX memory_by_text ON memory (stream_id, sameness);
+CREATE INDEX memory_by_age ON memory (stream_id, created_at, id) WHERE state = 'live';
+CREATE INDEX memory_by_session ON memory (session_id);
+
+CREATE VIRTUAL TABLE memory_text USING fts5 (content, tags, tokenize = 'porter unicode61 remove_diacritics 2');
+
+CREATE TABLE memory_uses (
+    session_id TEXT    NOT NULL,
+    seq        INTEGER NOT NULL,
+    entry_id   TEXT    NOT NULL,
+    stream_id  TEXT    NOT NULL,
+    PRIMARY KEY (session_id, seq, entry_id, stream_id)
+) WITHOUT ROWID;
+CREATE INDEX memory_uses_by_entry ON memory_uses (entry_id);
+
+CREATE TABLE distillations (
+    stream_id   TEXT    NOT NULL,
+    seq         INTEGER NOT NULL,
+    session_id  TEXT    NOT NULL,
+    to_seq      INTEGER NOT NULL,
+    byte_offset INTEGER NOT NULL,
+    said        INTEGER NOT NULL,
+    at          INTEGER NOT NULL,
+    PRIMARY KEY (stream_id, seq)
+) WITHOUT ROWID;
+CREATE INDEX distillations_by_session ON distillations (session_id, said);
