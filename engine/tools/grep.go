@@ -1,0 +1,106 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/tools/internal/reach"
+)
+
+//go:embed grep.md
+var grepDescription string
+
+const (
+	maxGrepMatches = 250
+	maxGrepExcerpt = 400
+)
+
+type grepArguments struct {
+	Pattern string `json:"pattern"`
+	Path    string `json:"path"`
+	Include string `json:"include"`
+}
+
+func (s *Set) grepTool() *engine.Tool {
+	return &engine.Tool{
+		Name: "grep", Description: grepDescription, ReadOnly: true, Run: scoped(s, grepFiles),
+		Schema: json.RawMessage(`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},
+			"include":{"type":"string"}},"required":["pattern"]}`),
+	}
+}
+
+func grepFiles(ctx context.Context, call fileCall, arguments grepArguments) (engine.Result, error) {
+	pattern, err := regexp.Compile(arguments.Pattern)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	walk, err := globWalk(cmp.Or(arguments.Include, "*"))
+	if err != nil {
+		return engine.Result{}, err
+	}
+	start, err := call.ForReading(arguments.Path)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	search := grepSearch{pattern: pattern}
+	if start.Info.IsDir() {
+		walk.SkipIgnored = true
+		walk.Visit = func(_ string, f *reach.File) bool {
+			_ = search.scan(ctx, f) // one binary or unreadable file doesn't spoil a search of many
+			return !search.full
+		}
+		err = call.Walk(ctx, start, walk)
+	} else {
+		err = search.scan(ctx, start)
+	}
+	switch {
+	case err != nil:
+		return engine.Result{}, fmt.Errorf("can't search %s: %w", start.Name, err)
+	case search.full:
+		return engine.Result{Content: fmt.Sprintf("%s[There are more than these %d matches; narrow the pattern, path or include.]", &search.text, search.count)}, nil
+	}
+	return engine.Result{Content: fmt.Sprintf("%s[Matches: %d.]", &search.text, search.count)}, nil
+}
+
+type grepSearch struct {
+	pattern *regexp.Regexp
+	text    strings.Builder
+	count   int
+	full    bool
+}
+
+func (g *grepSearch) scan(ctx context.Context, f *reach.File) error {
+	file, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	reported := 0
+	return scanLines(ctx, file, f.Spilled, func(piece linePiece) bool {
+		if piece.number == reported || !g.pattern.Match(piece.text) {
+			return true
+		}
+		reported = piece.number
+		line := validText(fmt.Sprintf("%s:%d: %s\n", f.Name, piece.number, g.excerpt(piece.text)))
+		if g.full = g.count == maxGrepMatches || g.text.Len()+len(line) > maxListing; !g.full {
+			g.text.WriteString(line)
+			g.count++
+		}
+		return !g.full
+	})
+}
+
+// excerpt returns a short line whole, and of a long one the part around its first match.
+func (g *grepSearch) excerpt(line []byte) string {
+	if len(line) <= maxGrepExcerpt {
+		return string(line)
+	}
+	from := max(0, g.pattern.FindIndex(line)[0]-maxGrepExcerpt/4)
+	return strings.ToValidUTF8(string(line[from:min(len(line), from+maxGrepExcerpt)]), "") + " [part of a long line]"
+}

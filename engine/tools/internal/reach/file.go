@@ -1,0 +1,96 @@
+package reach
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+)
+
+// File is a file or folder that a scope allows.
+type File struct {
+	// Path is absolute and has no symlinks. Name is what to call it in a result.
+	Path, Name string
+	// Info is nil if it doesn't exist.
+	Info fs.FileInfo
+	// Spilled says that it is a saved result, or the folder of them.
+	Spilled bool
+
+	root     *os.Root
+	relative string
+}
+
+// Open opens a regular file for reading.
+func (f *File) Open() (*os.File, error) {
+	switch {
+	case f.Info == nil:
+		return nil, fmt.Errorf("%s does not exist", f.Name)
+	case f.Info.IsDir():
+		return nil, fmt.Errorf("%s is a directory; list it with glob", f.Name)
+	case !f.Info.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file", f.Name)
+	}
+	return f.open()
+}
+
+// open doesn't wait for a FIFO that has taken the place of what was checked, and refuses any such stand-in.
+func (f *File) open() (*os.File, error) {
+	file, err := f.root.OpenFile(f.relative, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := file.Stat(); err != nil || !os.SameFile(info, f.Info) || info.Mode().Type() != f.Info.Mode().Type() {
+		return nil, errors.Join(fmt.Errorf("%s was replaced just now; try again", f.Name), err, file.Close())
+	}
+	return file, nil
+}
+
+// Head returns up to size bytes from the start of a regular file.
+func (f *File) Head(size int) (string, error) {
+	file, err := f.Open()
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, int64(size)))
+	return string(content), err
+}
+
+// Replace gives the file new content atomically and durably. It keeps the mode, and makes missing folders.
+func (f *File) Replace(content string) error {
+	folder := filepath.Dir(f.relative)
+	if err := f.root.MkdirAll(folder, 0o777); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o666)
+	if f.Info != nil {
+		mode = f.Info.Mode().Perm()
+	}
+	draft := filepath.Join(folder, ".remote-task-"+rand.Text()[:12])
+	file, err := f.root.OpenFile(draft, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(content)
+	if f.Info != nil {
+		if owner, ok := f.Info.Sys().(*syscall.Stat_t); ok {
+			_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
+		}
+		err = errors.Join(err, file.Chmod(mode))
+	}
+	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+		err = f.root.Rename(draft, f.relative)
+	}
+	if err != nil {
+		return errors.Join(err, f.root.Remove(draft))
+	}
+	// The file has changed by now, so a folder that can't be synced is no failure.
+	if parent, err := f.root.OpenFile(folder, os.O_RDONLY|syscall.O_DIRECTORY, 0); err == nil {
+		_ = errors.Join(parent.Sync(), parent.Close())
+	}
+	return nil
+}

@@ -1,0 +1,96 @@
+package reach
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"slices"
+)
+
+// Walk says which files under a folder to visit. Its functions get paths relative to that folder.
+type Walk struct {
+	// Depth is how many levels to look at. Zero is all.
+	Depth int
+	// SkipIgnored leaves out what git ignores.
+	SkipIgnored bool
+	Match       func(name string) bool
+	// Visit returns whether to go on.
+	Visit func(name string, f *File) bool
+}
+
+// Walk visits regular files in order of name. It leaves out .git, protected files, folders that it can't list,
+// and symlinks other than those to a file that may be read.
+func (s *Scope) Walk(ctx context.Context, folder *File, walk Walk) error {
+	if !folder.Info.IsDir() {
+		return fmt.Errorf("%s is not a directory", folder.Name)
+	}
+	var ignored ignoreList
+	if walk.SkipIgnored {
+		ignored = s.inheritedIgnores(folder.Path)
+	}
+	s.descend(ctx, &walk, folder, "", 1, ignored)
+	return ctx.Err()
+}
+
+func (s *Scope) descend(ctx context.Context, walk *Walk, folder *File, prefix string, depth int, ignored ignoreList) bool {
+	names := folder.names()
+	if walk.SkipIgnored {
+		ignored = s.withIgnores(ignored, folder, names)
+	}
+	for _, entry := range names {
+		if ctx.Err() != nil {
+			return false
+		}
+		f, name := folder.child(entry), path.Join(prefix, entry)
+		if f.Info == nil || entry == ".git" || s.hides(f.Path, f.Info) || ignored.matches(f.Path, f.Info.IsDir()) {
+			continue
+		}
+		if f.Info.IsDir() {
+			if depth != walk.Depth && !s.descend(ctx, walk, f, name, depth+1, ignored) {
+				return false
+			}
+		} else if walk.Match(name) {
+			if f = s.regular(f); f != nil && !walk.Visit(name, f) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// regular returns the regular file that f is or links to, or nil.
+func (s *Scope) regular(f *File) *File {
+	if f.Info.Mode().Type() == fs.ModeSymlink {
+		target, err := s.ForReading(f.Path)
+		if err != nil {
+			return nil
+		}
+		target.Name, f = f.Name, target
+	}
+	if !f.Info.Mode().IsRegular() {
+		return nil
+	}
+	return f
+}
+
+func (f *File) names() []string {
+	folder, err := f.open()
+	if err != nil {
+		return nil
+	}
+	defer folder.Close()
+	names, _ := folder.Readdirnames(-1)
+	slices.Sort(names)
+	return names
+}
+
+func (f *File) child(name string) *File {
+	child := &File{
+		Path: filepath.Join(f.Path, name), Name: filepath.Join(f.Name, name), Spilled: f.Spilled,
+		root: f.root, relative: filepath.Join(f.relative, name),
+	}
+	child.Info, _ = f.root.Lstat(child.relative)
+	return child
+}

@@ -1,0 +1,69 @@
+package tools
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"strings"
+	"unicode/utf8"
+)
+
+const (
+	byteOrderMark = "\uFEFF"
+	// pieceSize bounds how much of one line is in memory. Even with invalid bytes replaced, a piece fits a result.
+	pieceSize = 16_000
+)
+
+var errBinary = errors.New("it is not UTF-8 text: it has NUL bytes, like a binary or UTF-16 file")
+
+// linePiece is a line without its end, or a part of a long one.
+type linePiece struct {
+	number int
+	// text is valid only until the next piece.
+	text []byte
+	// cut says that the line goes on.
+	cut bool
+}
+
+// scanLines calls visit for each piece until it returns false. With wrap, each piece counts as a line,
+// so that an offset can reach any part of the text.
+func scanLines(ctx context.Context, r io.Reader, wrap bool, visit func(linePiece) bool) error {
+	reader := bufio.NewReaderSize(r, pieceSize+utf8.UTFMax)
+	start, err := reader.Peek(pieceSize / 2)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	// What wraps is a saved result, which must stay readable whatever a command printed.
+	if !wrap && bytes.IndexByte(start, 0) >= 0 {
+		return errBinary
+	}
+	if bytes.HasPrefix(start, []byte(byteOrderMark)) {
+		_, _ = reader.Discard(len(byteOrderMark))
+	}
+	piece := linePiece{number: 1}
+	scanner := bufio.NewScanner(reader)
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if piece.cut = len(data) > pieceSize && bytes.IndexByte(data[:pieceSize+1], '\n') < 0; !piece.cut {
+			return bufio.ScanLines(data, atEOF)
+		}
+		end := pieceSize
+		for end > pieceSize-utf8.UTFMax && !utf8.RuneStart(data[end]) {
+			end--
+		}
+		return end, data[:end], nil
+	})
+	for ctx.Err() == nil && scanner.Scan() {
+		piece.text, piece.cut = scanner.Bytes(), piece.cut && !wrap
+		if !visit(piece) {
+			return nil
+		}
+		if !piece.cut {
+			piece.number++
+		}
+	}
+	return errors.Join(ctx.Err(), scanner.Err())
+}
+
+func validText(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }

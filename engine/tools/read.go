@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	_ "embed"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/tools/internal/spill"
+	"github.com/remotetask/remote-task/events"
+)
+
+//go:embed read.md
+var readDescription string
+
+const (
+	maxReadLines = 2000
+	// maxListing leaves room in a result for a closing note.
+	maxListing = spill.Limit - 500
+)
+
+type readArguments struct {
+	Path   string `json:"file_path"`
+	Offset int    `json:"offset"`
+	Limit  int    `json:"limit"`
+}
+
+func (s *Set) readTool() *engine.Tool {
+	return &engine.Tool{
+		Name: "read", Description: readDescription, ReadOnly: true, Run: scoped(s, readFile),
+		Schema: json.RawMessage(`{"type":"object","properties":{"file_path":{"type":"string"},
+			"offset":{"type":"integer","minimum":0},"limit":{"type":"integer","minimum":0}},"required":["file_path"]}`),
+	}
+}
+
+func readFile(ctx context.Context, call fileCall, arguments readArguments) (engine.Result, error) {
+	f, err := call.ForReading(arguments.Path)
+	if err != nil {
+		return engine.Result{}, err
+	}
+	file, err := f.Open()
+	if err != nil {
+		return engine.Result{}, err
+	}
+	defer file.Close()
+
+	// A file that may be changed is read to its end, for its digest. A larger one is left once the page is full.
+	whole, digest := f.Info.Size() <= maxChangedFile, sha256.New()
+	page := readPage{first: max(arguments.Offset, 1), limit: min(cmp.Or(arguments.Limit, maxReadLines), maxReadLines)}
+	err = scanLines(ctx, io.TeeReader(file, digest), f.Spilled, func(piece linePiece) bool {
+		page.add(piece)
+		return whole || !page.full
+	})
+	switch {
+	case err != nil:
+		return engine.Result{}, fmt.Errorf("can't read %s: %w", f.Name, err)
+	case page.first > max(page.lines, 1):
+		return engine.Result{}, fmt.Errorf("offset %d is past the end of %s, which has %d lines", page.first, f.Name, page.lines)
+	}
+	result := engine.Result{Content: page.render(whole)}
+	if whole && !f.Spilled {
+		result.Files = []events.File{{Path: f.Path, SHA256: hex.EncodeToString(digest.Sum(nil))}}
+	}
+	return result, nil
+}
+
+// readPage collects the lines that one read shows.
+type readPage struct {
+	first, limit int
+	text         strings.Builder
+	shown, lines int
+	full         bool
+}
+
+func (p *readPage) add(piece linePiece) {
+	if piece.number == p.lines {
+		return
+	}
+	if p.lines = piece.number; p.full || piece.number < p.first {
+		return
+	}
+	line := fmt.Sprintf("%d: %s", piece.number, validText(string(piece.text)))
+	if piece.cut {
+		line += " [the rest of this line is cut]"
+	}
+	if p.full = p.shown == p.limit || p.text.Len()+len(line) >= maxListing; !p.full {
+		p.text.WriteString(line + "\n")
+		p.shown++
+	}
+}
+
+func (p *readPage) render(counted bool) string {
+	switch {
+	case p.lines == 0:
+		return "[The file is empty.]"
+	case !p.full:
+		return strings.TrimSuffix(p.text.String(), "\n")
+	}
+	next, total := p.first+p.shown, ""
+	if counted {
+		total = fmt.Sprintf(" of %d", p.lines)
+	}
+	return fmt.Sprintf("%s[Lines %d-%d%s. Go on with offset %d.]", &p.text, p.first, next-1, total, next)
+}

@@ -1,0 +1,92 @@
+package tools
+
+import (
+	"context"
+	"sync"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/tools/internal/reach"
+	"github.com/remotetask/remote-task/engine/tools/internal/spill"
+	"github.com/remotetask/remote-task/events"
+)
+
+// Set is the built-in tools of one server.
+type Set struct {
+	config Config
+	shell  *shell
+	// changing makes the check of a file and its replacement one step, among this server's sessions.
+	changing [64]sync.Mutex
+}
+
+// New returns the tools. Close them after the engine.
+func New(config Config) *Set { return &Set{config: config, shell: newShell(config)} }
+
+// Close ends whatever commands have left running.
+func (s *Set) Close() { s.shell.close() }
+
+// Plugin offers the tools, tells sessions of their project's instructions, and shortens any tool's long results.
+func (s *Set) Plugin() engine.Plugin {
+	offered := []*engine.Tool{
+		s.readTool(), s.writeTool(), s.editTool(), s.globTool(), s.grepTool(), s.shell.tool(), todoTool(), askTool(),
+	}
+	return engine.Plugin{
+		Tools:     func(*events.Settings) []*engine.Tool { return offered },
+		Context:   s.instructions,
+		Trim:      s.trim,
+		Committed: s.committed,
+	}
+}
+
+func (s *Set) committed(appended []events.Event) {
+	for i := range appended {
+		if _, stopped := appended[i].Data.(*events.SessionStopped); stopped {
+			s.shell.release(appended[i].Stream)
+		}
+	}
+}
+
+func (s *Set) trim(call engine.Call, content string) string {
+	if len(content) <= spill.Limit {
+		return content
+	}
+	w := spill.NewWriter(s.config.DataDir, call.Session.ID)
+	_, _ = w.Write([]byte(content))
+	return w.Finish()
+}
+
+// spillOwners returns the sessions whose saved results a session may read: those that its history can name.
+func spillOwners(session *engine.Session) []string { return []string{session.ID} }
+
+func (s *Set) rules(session *engine.Session) reach.Rules {
+	rules := reach.Rules{
+		Workspace: session.Cwd, Anywhere: session.Permissions == events.FullAccess,
+		DataDir: s.config.DataDir, Protected: s.config.Protected,
+	}
+	for _, id := range spillOwners(session) {
+		rules.Spill = append(rules.Spill, spill.Dir(s.config.DataDir, id))
+	}
+	if s.config.SkillFolders != nil {
+		rules.Readable = sync.OnceValue(func() []string { return s.config.SkillFolders(&session.Settings) })
+	}
+	return rules
+}
+
+// fileCall is a call of a file tool, with the files that it may reach.
+type fileCall struct {
+	*reach.Scope
+	session *engine.Session
+}
+
+// scoped adapts a file tool to Tool.Run.
+func scoped[Arguments any](
+	s *Set, run func(context.Context, fileCall, Arguments) (engine.Result, error),
+) func(context.Context, engine.Call) (engine.Result, error) {
+	return engine.Typed(func(ctx context.Context, call engine.Call, arguments Arguments) (engine.Result, error) {
+		scope, err := reach.Open(s.rules(call.Session))
+		if err != nil {
+			return engine.Result{}, err
+		}
+		defer scope.Close()
+		return run(ctx, fileCall{scope, call.Session}, arguments)
+	})
+}
