@@ -1,0 +1,43 @@
+package mcp
+
+import (
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+func TestOnlyTextIsShown(t *testing.T) {
+	data := make([]byte, 2000)
+	result := render(&sdk.CallToolResult{IsError: true, StructuredContent: "said in the text", Content: []sdk.Content{
+		&sdk.TextContent{Text: "look"},
+		&sdk.ImageContent{MIMEType: "image/png", Data: data},
+		&sdk.AudioContent{Data: data},
+		&sdk.ResourceLink{URI: "file:///a", Name: "A", Description: "the first"},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///b", Text: "its text"}},
+		&sdk.EmbeddedResource{Resource: &sdk.ResourceContents{URI: "file:///c", MIMEType: "application/zip", Blob: data}},
+		&sdk.EmbeddedResource{},
+	}})
+	equal(t, "is an error", result.IsError, true)
+	equal(t, "content", result.Content, `look
+[image: image/png, 2000 bytes, not shown]
+[audio: unknown type, 2000 bytes, not shown]
+[link to file:///a: A] the first
+[resource file:///b]
+its text
+[resource file:///c: application/zip, 2000 bytes, not shown]
+[content of another kind, not shown]`)
+	equal(t, "structured", render(&sdk.CallToolResult{StructuredContent: map[string]string{"a": "<b>"}}).Content, `{"a":"<b>"}`)
+	equal(t, "empty", render(&sdk.CallToolResult{}).Content, "(no content)")
+}
+
+func TestARefusedCallKeepsTheConnection(t *testing.T) {
+	t.Parallel()
+	w := watch(t, overStdio(t))
+	first := w.pid()
+	_, err := w.links[0].call(t.Context(), "withdrawn", []byte(`{}`))
+	if err == nil {
+		t.Fatal("a tool that doesn't exist gave a result")
+	}
+	contains(t, err.Error(), "refused the call", "withdrawn")
+	equal(t, "process", w.pid(), first)
+}
