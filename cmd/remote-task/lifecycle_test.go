@@ -27,6 +27,7 @@ func TestASessionOutlivesItsServer(t *testing.T) {
 	equal(t, "phase", call[projections.Status](s, 200, "POST "+session+"/resume-turn", "").Phase, "running")
 	equal(t, "reply", s.settled(session).LastReply, "the rest")
 	contains(t, s.do(200, "POST "+session+"/stop", ""), `"stopped":true`)
+	equal(t, "model requests, with the one that distils", len(r.model.Requests()), 3)
 	log := s.do(200, "GET "+session+"/events", "")
 	s.shutDown()
 
@@ -37,7 +38,7 @@ func TestASessionOutlivesItsServer(t *testing.T) {
 	equal(t, "phase", call[projections.Status](s, 200, "POST "+session+"/restore", "").Phase, "idle")
 	s.do(202, "POST "+session+"/prompt", `{"prompt":"again"}`)
 	equal(t, "reply", s.settled(session).LastReply, "echo: again")
-	equal(t, "the request extends the one before the restart", r.model.Await(3).Extends(r.model.Await(2)), true)
+	equal(t, "the request extends the one before the restart", r.model.Await(4).Extends(r.model.Await(2)), true)
 }
 
 func TestAKilledServerAnswersWhatItAccepted(t *testing.T) {

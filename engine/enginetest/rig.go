@@ -30,6 +30,8 @@ type Config struct {
 	Options func(*engine.Options)
 	// Plugins is called once the rig has its new Engine and Store, before the engine starts.
 	Plugins func(*Rig) []engine.Plugin
+	// Close is called each time the engine has closed, to end what Plugins started.
+	Close func()
 	// Models are the provider's, and the first is the default. Without any, they are "small" and "large".
 	Models []model.Spec
 }
@@ -78,7 +80,7 @@ func New(t testing.TB, config Config) *Rig {
 	r.open()
 	t.Cleanup(func() {
 		defer func() { r.must(r.life.closeStore()) }()
-		r.Engine.Close()
+		r.close()
 		if !t.Failed() {
 			r.Check()
 		}
@@ -121,6 +123,13 @@ func (r *Rig) open() {
 		r.Engine.Use(r.config.Plugins(r)...)
 	}
 	r.must(r.Engine.Start())
+}
+
+func (r *Rig) close() {
+	r.Engine.Close()
+	if r.config.Close != nil {
+		r.config.Close()
+	}
 }
 
 // Now is the engine's clock. It starts at noon UTC today, and runs at the usual speed.
