@@ -1,0 +1,247 @@
+package tools
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/engine/tools/internal/sandbox"
+	"github.com/remotetask/remote-task/engine/tools/internal/spill"
+	"github.com/remotetask/remote-task/events"
+)
+
+// bashRig is a shell and a session. Its root holds the folders work, data, outside and shared, and the file token.
+type bashRig struct {
+	testing.TB
+	root    string
+	shell   *shell
+	session engine.Session
+}
+
+func newBashRig(t testing.TB, level events.Permissions, adjust ...func(*Config)) *bashRig {
+	if err := sandbox.Available(); err != nil && level != events.FullAccess {
+		t.Skip(err)
+	}
+	r := &bashRig{TB: t, root: physicalPath(t.TempDir())}
+	for _, name := range []string{"work/file", "data/log.db", "outside/file", "shared/file", "token"} {
+		r.write(name, "content of "+name)
+	}
+	config := Config{DataDir: r.path("data"), Protected: []string{r.path("token")}, Writable: []string{r.path("shared")}}
+	for _, change := range adjust {
+		change(&config)
+	}
+	r.shell = newShell(config)
+	t.Cleanup(r.shell.close)
+	r.session.ID, r.session.Cwd, r.session.Permissions = "first", r.path("work"), level
+	return r
+}
+
+func (r *bashRig) path(name string) string { return filepath.Join(r.root, name) }
+
+func (r *bashRig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}
+
+func (r *bashRig) write(name, content string) {
+	r.Helper()
+	r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o700))
+	r.must(os.WriteFile(r.path(name), []byte(content), 0o600))
+}
+
+func (r *bashRig) call(arguments bashArguments, approved bool) engine.Call {
+	encoded, err := json.Marshal(arguments)
+	r.must(err)
+	return engine.Call{Session: &r.session, Arguments: encoded, Approved: approved}
+}
+
+func (r *bashRig) run(arguments bashArguments, approved bool) engine.Result {
+	result, err := r.shell.tool().Run(r.Context(), r.call(arguments, approved))
+	if err != nil {
+		return engine.Result{Content: err.Error(), IsError: true}
+	}
+	return result
+}
+
+func (r *bashRig) succeeds(command string) string {
+	r.Helper()
+	result := r.run(bashArguments{Command: command, TimeoutMs: 300_000}, false)
+	if result.IsError || strings.Contains(result.Content, "[exit code") {
+		r.Errorf("%s: %s", command, result.Content)
+	}
+	return strings.TrimSpace(result.Content)
+}
+
+func (r *bashRig) denied(command string) {
+	r.Helper()
+	result := r.run(bashArguments{Command: "export LC_ALL=C; " + command}, false)
+	if result.IsError || !strings.Contains(result.Content, "[the command was confined") {
+		r.Errorf("%s was not denied: %s", command, result.Content)
+	}
+}
+
+func TestBashResults(t *testing.T) {
+	r := newBashRig(t, events.FullAccess)
+	r.write("work/sub/file", "")
+	for _, c := range []struct {
+		arguments bashArguments
+		want      string
+		isError   bool
+	}{
+		{bashArguments{Command: "echo 一; echo two >&2; echo three"}, "一\ntwo\nthree\n", false},
+		{bashArguments{Command: "printf no; exit 3"}, "no\n[exit code: 3]", false},
+		{bashArguments{Command: "kill -9 $$"}, "[exit code: 137]", false},
+		{bashArguments{Command: "cat", TimeoutMs: 1e30}, "(no output)", false},
+		{bashArguments{Command: "sleep 600 & echo ok"}, "ok\n", false},
+		{bashArguments{Command: "pwd", Workdir: "sub"}, r.path("work/sub") + "\n", false},
+		{bashArguments{Command: "echo begun; sleep 600", TimeoutMs: 1000}, "begun\n[timed out after 1s, and was killed]", true},
+		{bashArguments{Command: "pwd", Workdir: "file"}, "the working directory " + r.path("work/file") + " is not a folder", true},
+		{bashArguments{Command: "echo \x00"}, "the command has a NUL character", true},
+		{bashArguments{Command: strings.Repeat("#", maxCommandBytes)}, "(no output)", false},
+		{bashArguments{Command: strings.Repeat("#", maxCommandBytes+1)}, "the command is over 128 KB; write it to a file and run that", true},
+	} {
+		if got := r.run(c.arguments, false); got.Content != c.want || got.IsError != c.isError {
+			t.Errorf("%.40q: got %+v, want %q", c.arguments.Command, got, c.want)
+		}
+	}
+}
+
+func TestBashCancel(t *testing.T) {
+	r := newBashRig(t, events.FullAccess)
+	r.must(syscall.Mkfifo(r.path("work/started"), 0o600))
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		_, _ = os.ReadFile(r.path("work/started"))
+		cancel()
+	}()
+	if _, err := r.shell.tool().Run(ctx, r.call(bashArguments{Command: "echo >started; sleep 600"}, false)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestBashLargeOutputTakesLittleMemory(t *testing.T) {
+	r := newBashRig(t, events.FullAccess)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	text := r.succeeds("echo first; yes | head -c 40000000; echo last")
+	runtime.ReadMemStats(&after)
+	if len(text) > spill.Limit || !strings.HasPrefix(text, "first") || !strings.HasSuffix(text, "last") {
+		t.Errorf("got %d bytes: %.40q", len(text), text)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 8<<20 {
+		t.Errorf("allocated %d bytes", allocated)
+	}
+}
+
+func TestBashHidesSecretVariablesAtEveryLevel(t *testing.T) {
+	t.Setenv("MODEL_KEY", "hush")
+	t.Setenv("REMOTE_TASK_TOKEN", "hush")
+	t.Setenv("ORDINARY", "plain")
+	for _, level := range []events.Permissions{events.ReadOnly, events.WorkspaceWrite, events.FullAccess} {
+		t.Run(string(level), func(t *testing.T) {
+			r := newBashRig(t, level, func(c *Config) { c.SecretVariables = []string{"MODEL_KEY"} })
+			if got := r.succeeds("echo $MODEL_KEY$REMOTE_TASK_TOKEN$ORDINARY"); got != "plain" {
+				t.Errorf("got %q", got)
+			}
+		})
+	}
+}
+
+func TestBashAsksWhenItCannotConfine(t *testing.T) {
+	for name, c := range map[string]struct {
+		arrange func(*bashRig)
+		want    string
+	}{
+		"no Landlock":        {func(r *bashRig) { r.shell.unavailable = errors.New("no Landlock") }, "no Landlock"},
+		"data in workspace":  {func(r *bashRig) { r.session.Cwd = r.root }, "contains the server's own"},
+		"workspace in data":  {func(r *bashRig) { r.write("data/w/file", ""); r.session.Cwd = r.path("data/w") }, "lies inside"},
+		"data is writable":   {func(r *bashRig) { r.shell = newShell(Config{DataDir: r.path("data"), Writable: []string{r.root}}) }, "contains"},
+		"token in workspace": {func(r *bashRig) { r.shell = newShell(Config{Protected: []string{r.path("work/not/yet")}}) }, "not/yet"},
+		"link in workspace": {func(r *bashRig) {
+			r.must(os.Symlink(r.path("token"), r.path("work/link")))
+			r.shell = newShell(Config{Protected: []string{r.path("work/link")}})
+		}, "work/link"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newBashRig(t, events.WorkspaceWrite)
+			c.arrange(r)
+			create := bashArguments{Command: "set -C; echo made >" + r.path("outside/new") + " && echo ran"}
+			if reason := r.shell.needsApproval(r.call(create, false)); !strings.Contains(reason, "unconfined") || !strings.Contains(reason, c.want) {
+				t.Errorf("the reason is %q", reason)
+			}
+			if got := r.run(create, false); !got.IsError {
+				t.Errorf("without approval: %+v", got)
+			}
+			if got := r.run(create, true); got.Content != "ran\n" {
+				t.Errorf("with approval: %+v", got)
+			}
+			r.session.Permissions = events.FullAccess
+			if reason := r.shell.needsApproval(r.call(create, false)); reason != "" {
+				t.Errorf("full access asks: %s", reason)
+			}
+		})
+	}
+}
+
+func TestBashApprovalGivesOnlyWhatWasAsked(t *testing.T) {
+	r := newBashRig(t, events.ReadOnly)
+	const probe = "exec 2>/dev/null; echo >file && echo inside; echo >../outside/new && echo outside; echo end"
+	for level, want := range map[events.Permissions]string{
+		"": "end\n", events.ReadOnly: "end\n", events.WorkspaceWrite: "inside\nend\n", events.FullAccess: "inside\noutside\nend\n",
+	} {
+		arguments := bashArguments{Command: probe, Permissions: level}
+		if got := r.run(arguments, true); got.Content != want {
+			t.Errorf("approved for %q: got %q, want %q", level, got.Content, want)
+		}
+		if got := r.run(arguments, false); got.IsError != level.Exceeds(events.ReadOnly) {
+			t.Errorf("not approved for %q: got %+v", level, got)
+		}
+	}
+}
+
+func TestBashEscalationWaitsForAPerson(t *testing.T) {
+	r := newBashRig(t, events.WorkspaceWrite)
+	rig := enginetest.New(t, enginetest.Config{Plugins: func(*enginetest.Rig) []engine.Plugin {
+		offered := []*engine.Tool{r.shell.tool()}
+		return []engine.Plugin{{Tools: func(*events.Settings) []*engine.Tool { return offered }}}
+	}})
+	arguments := r.call(bashArguments{
+		Command: "echo ran | tee " + r.path("outside/new"), TimeoutMs: 60_000, Permissions: events.FullAccess, Justification: "to install it",
+	}, false).Arguments
+	rig.Model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "c", Name: "bash", Arguments: string(arguments)}}}, modeltest.Reply{Text: "Done."})
+	id := rig.Create("Install it.")
+	waits := rig.Wait(id).WaitingFor
+	if len(waits) != 1 || !strings.Contains(waits[0].Reason, "danger-full-access in a workspace-write session: to install it") {
+		t.Fatal(rig.Dump(id))
+	}
+	rig.Restart()
+	_, err := rig.Engine.Answer(t.Context(), id, engine.AnswerRequest{ID: waits[0].ID, Approve: new(true)})
+	r.must(err)
+	rig.Wait(id)
+	if results := enginetest.Logged[*events.ToolResult](rig, id); len(results) != 1 || results[0].Content != "ran\n" {
+		t.Error(rig.Dump(id))
+	}
+}
+
+func BenchmarkBash(b *testing.B) {
+	for _, level := range []events.Permissions{events.WorkspaceWrite, events.FullAccess} {
+		b.Run(string(level), func(b *testing.B) {
+			r := newBashRig(b, level, func(c *Config) { c.APIPort = 3080 })
+			r.succeeds("true")
+			for b.Loop() {
+				r.succeeds("true")
+			}
+		})
+	}
+}
