@@ -18,13 +18,13 @@ type askArguments struct {
 	Questions []events.Ask `json:"questions"`
 }
 
-// The schema gives an option no type, so that a bare label passes too.
 func askTool() *engine.Tool {
 	return &engine.Tool{
 		Name: "ask_user_question", Description: askDescription, Commit: engine.Typed(askPerson),
 		Schema: json.RawMessage(`{"type":"object","properties":{"questions":{"type":"array","minItems":1,"maxItems":20,
 			"items":{"type":"object","properties":{"id":{"type":"string","minLength":1},"question":{"type":"string","minLength":1},
-			"options":{"type":"array","items":{"properties":{"label":{"type":"string"},"description":{"type":"string"}},"required":["label"]}},
+			"options":{"type":"array","items":{"anyOf":[{"type":"string"},
+			{"type":"object","properties":{"label":{"type":"string"},"description":{"type":"string"}},"required":["label"]}]}},
 			"multi_select":{"type":"boolean"}},"required":["id","question"]}}},"required":["questions"]}`),
 	}
 }

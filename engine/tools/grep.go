@@ -76,7 +76,7 @@ type grepSearch struct {
 }
 
 func (g *grepSearch) scan(ctx context.Context, f *reach.File) error {
-	file, err := f.Open()
+	file, err := f.Open(ctx)
 	if err != nil {
 		return err
 	}

@@ -44,7 +44,7 @@ func readFile(ctx context.Context, call fileCall, arguments readArguments) (engi
 	if err != nil {
 		return engine.Result{}, err
 	}
-	file, err := f.Open()
+	file, err := f.Open(ctx)
 	if err != nil {
 		return engine.Result{}, err
 	}

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // File is a file or folder that a scope allows.
@@ -24,8 +26,8 @@ type File struct {
 	relative string
 }
 
-// Open opens a regular file for reading.
-func (f *File) Open() (*os.File, error) {
+// Open opens a regular file for reading. The end of ctx interrupts a read that waits, as some in /proc do.
+func (f *File) Open(ctx context.Context) (io.ReadCloser, error) {
 	switch {
 	case f.Info == nil:
 		return nil, fmt.Errorf("%s does not exist", f.Name)
@@ -34,7 +36,21 @@ func (f *File) Open() (*os.File, error) {
 	case !f.Info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a regular file", f.Name)
 	}
-	return f.open()
+	file, err := f.open()
+	if err != nil {
+		return nil, err
+	}
+	return reader{file, context.AfterFunc(ctx, func() { _ = file.SetReadDeadline(time.Now()) })}, nil
+}
+
+type reader struct {
+	io.ReadCloser
+	unwatch func() bool
+}
+
+func (r reader) Close() error {
+	r.unwatch()
+	return r.ReadCloser.Close()
 }
 
 // open doesn't wait for a FIFO that has taken the place of what was checked, and refuses any such stand-in.
@@ -51,7 +67,7 @@ func (f *File) open() (*os.File, error) {
 
 // Head returns up to size bytes from the start of a regular file.
 func (f *File) Head(size int) (string, error) {
-	file, err := f.Open()
+	file, err := f.Open(context.Background())
 	if err != nil {
 		return "", err
 	}
