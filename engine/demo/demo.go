@@ -5,10 +5,14 @@ package demo
 import (
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"time"
 )
+
+// bytesPerToken estimates usage, since no tokenizer is involved.
+const bytesPerToken = 4
 
 // Provider answers chat completion requests, with a pause of Pace between words.
 type Provider struct{ Pace time.Duration }
@@ -36,7 +40,8 @@ type request struct {
 
 func (p Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var req request
-	if err := json.NewDecoder(r.Body).Decode(&req); err != nil || len(req.Messages) == 0 {
+	body, err := io.ReadAll(r.Body)
+	if err != nil || json.Unmarshal(body, &req) != nil || len(req.Messages) == 0 {
 		http.Error(w, "the body is not a chat completion request", http.StatusBadRequest)
 		return
 	}
@@ -60,5 +65,8 @@ func (p Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	} else {
 		send(message{}, `"stop"`)
 	}
+	output, _ := json.Marshal(reply)
+	_, _ = fmt.Fprintf(w, "data: {\"choices\":[],\"usage\":{\"prompt_tokens\":%d,\"completion_tokens\":%d}}\n\n",
+		len(body)/bytesPerToken, len(output)/bytesPerToken)
 	_, _ = fmt.Fprint(w, "data: [DONE]\n\n")
 }
