@@ -62,12 +62,17 @@ func (c *cache) remove(element *list.Element) {
 	c.bytes -= s.Weight()
 }
 
+// known returns a state of the session that is in memory, or nil.
+func (e *Engine) known(id string) *Session {
+	if s := e.running(id); s != nil {
+		return s
+	}
+	return e.states.get(id)
+}
+
 // load returns a session's state, which the caller must not change. Unless fresh is set, it may be behind.
 func (e *Engine) load(ctx context.Context, id string, fresh bool) (*Session, error) {
-	known := e.running(id)
-	if known == nil {
-		known = e.states.get(id)
-	}
+	known := e.known(id)
 	if known != nil && !fresh {
 		return known, nil
 	}

@@ -59,6 +59,8 @@ type Plugin struct {
 	Observe func(tx *Tx, s *Session, e *events.Event) error
 	// Trim may shorten what a tool's Run returned.
 	Trim func(call Call, content string) string
+	// Purge removes from the plugin's own files whatever has been erased from the log.
+	Purge func(*Engine) error
 	// Committed hears of events that are on disk. It must not block.
 	Committed func(appended []events.Event)
 }
@@ -72,6 +74,8 @@ type Engine struct {
 	states cache
 	blobs  blobCache
 	locks  locks
+	// lineage keeps a fork from being made while its base is being erased.
+	lineage sync.RWMutex
 
 	// stopping is cancelled by Close, and with it all work in flight.
 	stopping context.Context

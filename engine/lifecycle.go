@@ -94,6 +94,8 @@ func (e *Engine) Restore(ctx context.Context, id string, req RestoreRequest) (pr
 	return e.command(ctx, id, func(tx *Tx, s *Session) error {
 		settings, err := tx.amend(s.Settings, &req)
 		switch {
+		case s.Erased:
+			return erased()
 		case err != nil:
 			return err
 		case s.Stopped:

@@ -32,19 +32,26 @@ func (e *Engine) Prompt(ctx context.Context, id string, req PromptRequest) (Acce
 		if err != nil {
 			return Accepted{}, err
 		}
-		prompt, err := tx.acceptPrompt(s, &req)
-		if err != nil {
-			return Accepted{}, err
-		}
-		if s.Paused {
-			tx.Emit(id, &events.SessionResumed{})
-		}
-		if prompt.Mode == events.Interrupt {
-			tx.cancelTurn(s, events.Cancelled, false)
-		}
-		tx.Emit(id, prompt)
-		return Accepted{Accepted: true, MessageID: prompt.MessageID}, tx.begin(s)
+		return tx.prompt(s, &req)
 	})
+}
+
+func (tx *Tx) prompt(s *Session, req *PromptRequest) (Accepted, error) {
+	if s.Erased {
+		return Accepted{}, erased()
+	}
+	prompt, err := tx.acceptPrompt(s, req)
+	if err != nil {
+		return Accepted{}, err
+	}
+	if s.Paused {
+		tx.Emit(s.ID, &events.SessionResumed{})
+	}
+	if prompt.Mode == events.Interrupt {
+		tx.cancelTurn(s, events.Cancelled, false)
+	}
+	tx.Emit(s.ID, prompt)
+	return Accepted{Accepted: true, MessageID: prompt.MessageID}, tx.begin(s)
 }
 
 func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued, error) {

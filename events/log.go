@@ -11,7 +11,6 @@ import (
 	"syscall"
 
 	"github.com/jmoiron/sqlx"
-	_ "modernc.org/sqlite" // the driver
 
 	"github.com/remotetask/remote-task/migrations"
 )

@@ -68,6 +68,7 @@ type Budget struct {
 // SessionCreated is the first event of a session's stream.
 type SessionCreated struct {
 	Settings
+	Lineage
 }
 
 func (*SessionCreated) Type() Type { return "session/created" }

@@ -185,7 +185,18 @@ func (w *writer) store(c *Commit) error {
 			}
 		}
 	}
-	return w.execAll(c.Statements...)
+	if err := w.execAll(c.Statements...); err != nil {
+		return err
+	}
+	// Blanking comes last, so that a projection can still read what it has to forget.
+	for _, a := range c.Appends {
+		for i := range a.Events {
+			if err := w.blank(a.Stream, &a.Events[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (w *writer) lastSeq(stream string) (last int64, err error) {

@@ -76,6 +76,10 @@ func (s *Server) routes(api *echo.Group) {
 	api.POST("/sessions/:id/answers", s.answers)
 	api.GET("/sessions/:id/messages", s.messages)
 	api.GET("/sessions/:id/events", s.events)
+	api.GET("/sessions/:id/requests", s.requests)
+	api.GET("/sessions/:id/requests/:seq", s.request)
+	api.POST("/sessions/:id/fork", s.fork)
+	api.DELETE("/sessions/:id", s.erase)
 
 	api.GET("/workspaces", s.workspaces)
 	api.POST("/workspaces", s.saveWorkspace)

@@ -7,6 +7,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -25,7 +26,7 @@ func (s *Server) sessions(c echo.Context) error {
 	q := query{c: c}
 	filter := projections.Filter{
 		Phase: projections.Phase(c.QueryParam("phase")), Workspace: c.QueryParam("workspace"),
-		Cursor: c.QueryParam("cursor"), Limit: q.limit(),
+		Parent: c.QueryParam("parent"), Cursor: c.QueryParam("cursor"), Limit: q.limit(),
 	}
 	if filter.Phase != "" && !slices.Contains(phases, filter.Phase) {
 		q.fail("phase is %.40q, and must be one of %v", filter.Phase, phases)
@@ -42,9 +43,13 @@ func (s *Server) sessions(c echo.Context) error {
 
 func (s *Server) status(c echo.Context) error {
 	q := query{c: c}
-	wait := q.wait()
+	wait, at := q.wait(), q.number("at", c.QueryParam("at"), 0, 1, events.End)
 	if q.err != nil {
 		return q.err
+	}
+	if at != 0 {
+		status, err := s.engine.StatusAt(c.Request().Context(), c.Param("id"), at)
+		return answer(c, http.StatusOK, status, err)
 	}
 	status, err := s.engine.Status(c.Request().Context(), c.Param("id"), wait)
 	return answer(c, http.StatusOK, status, err)
@@ -132,7 +137,10 @@ type paging struct {
 
 func (s *Server) messages(c echo.Context) error {
 	q := query{c: c}
-	after, limit := q.seq("after"), q.limit()
+	after, limit, read := q.seq("after"), q.limit(), s.engine.Store().Messages
+	if q.flag("inherited") {
+		read = s.engine.Store().InheritedMessages
+	}
 	if q.err != nil {
 		return q.err
 	}
@@ -144,7 +152,7 @@ func (s *Server) messages(c echo.Context) error {
 		Messages []projections.Message `json:"messages"`
 		paging
 	}
-	if list.Messages, list.HasMore, err = s.engine.Store().Messages(id, after, limit); list.HasMore {
+	if list.Messages, list.HasMore, err = read(id, after, limit); list.HasMore {
 		list.NextAfter = list.Messages[len(list.Messages)-1].Seq
 	}
 	return answer(c, http.StatusOK, list, err)

@@ -28,6 +28,7 @@ type streamFold struct {
 
 func (f *streamFold) apply(out *rows, e *events.Event) {
 	f.last = e
+	out.erasure(e)
 	if keyed, ok := e.Data.(*events.RequestKeyed); ok {
 		out.add(`INSERT OR IGNORE INTO idempotency_keys (key, stream_id, seq) VALUES (?, ?, ?)`, keyed.Key, e.Stream, e.Seq)
 	}

@@ -40,9 +40,24 @@ func (s *Store) Uses(stream, id string) (uses []Use, more bool, err error) {
 		return nil, false, err
 	}
 	uses, more = uses[:min(len(uses), maxUses)], len(uses) > maxUses
-	for i := range uses {
-		if uses[i].Steps, _, err = s.stepsHolding(uses[i].SessionID, uses[i].Seq); err != nil {
+	// A fork that inherited the message is shown it too, and so are its own forks.
+	for i := 0; i < len(uses); i++ {
+		use := uses[i]
+		var until int64
+		if uses[i].Steps, until, err = s.stepsHolding(use.SessionID, use.Seq); err != nil {
 			return nil, false, err
+		}
+		forks, err := s.Forks(use.SessionID)
+		if err != nil {
+			return nil, false, err
+		}
+		for _, fork := range forks {
+			if fork.Seq < use.Seq || fork.Seq >= until {
+				continue
+			}
+			if more = more || len(uses) == maxUses; len(uses) < maxUses {
+				uses = append(uses, Use{SessionID: fork.ID, Seq: use.Seq})
+			}
 		}
 	}
 	return uses, more, nil

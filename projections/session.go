@@ -2,6 +2,7 @@
 package projections
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"unicode/utf8"
@@ -23,14 +24,15 @@ type Session struct {
 	ID string
 	events.Head
 	events.Settings
+	events.Lineage
 	CreatedAt, UpdatedAt int64
 
-	Paused, Stopped bool
-	Error           string // why the session failed
-	LastStopReason  events.StopReason
-	LastReply       string
-	Usage           events.Usage
-	Steps           int64 // that got their answer
+	Paused, Stopped, Erased bool
+	Error                   string // why the session failed
+	LastStopReason          events.StopReason
+	LastReply               string
+	Usage                   events.Usage
+	Steps                   int64 // that got their answer
 	// Said counts the characters that people and the assistant have said, if they are for distilling.
 	Said   int64
 	Todos  []events.Todo
@@ -59,7 +61,14 @@ func (s *Session) Apply(e *events.Event) {
 	s.ID, s.Head, s.UpdatedAt = e.Stream, e.Head(), e.At
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
-		*s = Session{ID: e.Stream, Head: e.Head(), Settings: d.Settings, CreatedAt: e.At, UpdatedAt: e.At}
+		*s = Session{ID: e.Stream, Head: e.Head(), Settings: d.Settings, Lineage: d.Lineage, CreatedAt: e.At, UpdatedAt: e.At}
+		if d.Fork != nil {
+			s.Turn = d.Fork.Turn
+		}
+	case nil: // erased
+		s.CreatedAt = cmp.Or(s.CreatedAt, e.At)
+	case *events.SessionErased:
+		*s = Session{ID: e.Stream, Head: e.Head(), Lineage: d.Lineage, CreatedAt: s.CreatedAt, UpdatedAt: e.At, Stopped: true, Erased: true, Usage: d.Usage}
 	case *events.SessionConfigured:
 		s.Settings = d.Settings
 	case *events.SessionPaused:

@@ -23,8 +23,10 @@ const lastReplyCharacters = 4000
 
 // Status is what clients are told about a session.
 type Status struct {
-	SessionID      string               `json:"sessionId"`
-	Phase          Phase                `json:"phase"`
+	SessionID string `json:"sessionId"`
+	Phase     Phase  `json:"phase"`
+	Erased    bool   `json:"erased,omitempty"`
+	events.Lineage
 	Title          string               `json:"title"`
 	Workspace      string               `json:"workspace,omitempty"`
 	Cwd            string               `json:"cwd,omitempty"`
@@ -62,7 +64,7 @@ func (s *Session) Status() Status {
 		CurrentTurn: s.Turn, LastStopReason: s.LastStopReason, Model: s.TurnModel(), Skills: s.Skills,
 		LastReply: Cut(s.LastReply, lastReplyCharacters), Pending: len(s.Inbox), Error: s.Error,
 		Usage: s.Usage, Seq: s.Seq, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
-		Todos: s.Todos, Output: s.Output, Permissions: s.Permissions, Budget: s.Budget, Steps: s.Steps,
+		Erased: s.Erased, Lineage: s.Lineage, Todos: s.Todos, Output: s.Output, Permissions: s.Permissions, Budget: s.Budget, Steps: s.Steps,
 	}
 	for _, wait := range s.Waits {
 		if wait.Kind.ForPerson() {
@@ -95,9 +97,15 @@ func Cut(text string, characters int) string {
 func (r *rows) status(s *Session) error {
 	status, blocker := s.Status(), s.Blocker()
 	encoded, err := events.Marshal(&status)
-	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, phase, blocked, said, status) VALUES (?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)
-		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, blocked = excluded.blocked, said = excluded.said, status = excluded.status`,
-		s.ID, s.Workspace, "", string(status.Phase), blocker != nil && blocker.Deadline == 0, s.Said, string(encoded))
+	var base string
+	if s.Fork != nil {
+		base = s.Fork.SessionID
+	}
+	r.add(`INSERT OR FAIL INTO sessions (session_id, workspace_id, parent_id, root_id, base_id, phase, blocked, said, status)
+		VALUES (?, nullif(?, ''), nullif(?, ''), nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)
+		ON CONFLICT (session_id) DO UPDATE SET workspace_id = excluded.workspace_id, phase = excluded.phase, blocked = excluded.blocked,
+			said = excluded.said, status = excluded.status`,
+		s.ID, s.Workspace, s.Parent, s.Root, base, string(status.Phase), blocker != nil && blocker.Deadline == 0, s.Said, string(encoded))
 	return err
 }
 
@@ -115,6 +123,7 @@ func (s *Store) Status(id string) (*Status, error) {
 type Filter struct {
 	Phase     Phase
 	Workspace string
+	Parent    string
 	// Cursor is the last id of the page before.
 	Cursor string
 	Limit  int
@@ -138,6 +147,7 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 		where(`phase <> 'idle' AND phase = ?`, string(f.Phase)) // the first term selects the partial index
 	}
 	where(`workspace_id = ?`, f.Workspace)
+	where(`parent_id = ?`, f.Parent)
 	where(`session_id < ?`, f.Cursor)
 
 	var encoded []string

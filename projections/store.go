@@ -56,10 +56,7 @@ func (s *Store) Append(writes []Write, blobs ...string) error {
 
 // Keyed returns the request that was made with an idempotency key, or nil.
 func (s *Store) Keyed(key string) (*events.RequestKeyed, error) {
-	var place struct {
-		Stream string `db:"stream_id"`
-		Seq    int64
-	}
+	var place Place
 	if found, err := s.Get(&place, `SELECT stream_id, seq FROM idempotency_keys WHERE key = ?`, key); !found {
 		return nil, err
 	}

@@ -51,12 +51,17 @@ func (r *rows) transcript(s *Session, e *events.Event) {
 // Messages returns a session's own messages past after: at most limit, and fewer if they are very large.
 // It reports whether more follow.
 func (s *Store) Messages(session string, after int64, limit int) (page []Message, more bool, err error) {
+	return s.messages(Segment{session, events.End}, after, limit)
+}
+
+func (s *Store) messages(segment Segment, after int64, limit int) (page []Message, more bool, err error) {
+	session := segment.Stream
 	var places []struct {
 		Message
 		ContentSeq int64 `db:"content_seq"`
 	}
-	if err := s.Select(&places, `SELECT seq, turn, role, source, at, content_seq FROM transcript WHERE session_id = ? AND seq > ? ORDER BY seq LIMIT ?`,
-		session, after, limit+1); err != nil {
+	if err := s.Select(&places, `SELECT seq, turn, role, source, at, content_seq FROM transcript WHERE session_id = ? AND seq > ? AND seq <= ? ORDER BY seq LIMIT ?`,
+		session, after, segment.Through, limit+1); err != nil {
 		return nil, false, err
 	}
 	page = make([]Message, 0, len(places))

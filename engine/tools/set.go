@@ -2,6 +2,8 @@ package tools
 
 import (
 	"context"
+	"errors"
+	"os"
 	"sync"
 
 	"github.com/remotetask/remote-task/engine"
@@ -34,6 +36,7 @@ func (s *Set) Plugin() engine.Plugin {
 		Context:   s.instructions,
 		Trim:      s.trim,
 		Committed: s.committed,
+		Purge:     s.purge,
 	}
 }
 
@@ -54,8 +57,24 @@ func (s *Set) trim(call engine.Call, content string) string {
 	return w.Finish()
 }
 
+// purge removes the saved results of erased sessions.
+func (s *Set) purge(e *engine.Engine) error {
+	folders, err := os.ReadDir(spill.Dir(s.config.DataDir, ""))
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		status, failure := e.Store().Status(folder.Name())
+		if status != nil && status.Erased {
+			failure = os.RemoveAll(spill.Dir(s.config.DataDir, folder.Name()))
+		}
+		err = errors.Join(err, failure)
+	}
+	return err
+}
+
 // spillOwners returns the sessions whose saved results a session may read: those that its history can name.
-func spillOwners(session *engine.Session) []string { return []string{session.ID} }
+func spillOwners(session *engine.Session) []string { return session.Streams }
 
 func (s *Set) rules(session *engine.Session) reach.Rules {
 	rules := reach.Rules{

@@ -14,6 +14,8 @@ CREATE TABLE sessions (
     session_id   TEXT PRIMARY KEY,
     workspace_id TEXT,
     parent_id    TEXT,
+    root_id      TEXT, -- the top of the tree that it works for
+    base_id      TEXT, -- the stream that its history goes on from
     phase        TEXT NOT NULL,
     blocked      INTEGER NOT NULL, -- in a wait that no deadline will end
     said         INTEGER NOT NULL, -- characters that are for distilling
@@ -22,6 +24,8 @@ CREATE TABLE sessions (
 CREATE INDEX sessions_by_phase ON sessions (phase, session_id) WHERE phase <> 'idle';
 CREATE INDEX sessions_by_workspace ON sessions (workspace_id, session_id) WHERE workspace_id IS NOT NULL;
 CREATE INDEX sessions_by_parent ON sessions (parent_id, session_id) WHERE parent_id IS NOT NULL;
+CREATE INDEX sessions_by_root ON sessions (root_id) WHERE root_id IS NOT NULL;
+CREATE INDEX sessions_by_base ON sessions (base_id) WHERE base_id IS NOT NULL;
 
 CREATE TABLE inbox (
     session_id  TEXT    NOT NULL,
@@ -97,6 +101,8 @@ CREATE TABLE idempotency_keys (
     stream_id TEXT    NOT NULL,
     seq       INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+CREATE INDEX idempotency_keys_by_stream ON idempotency_keys (stream_id);
 
 CREATE TABLE workspaces (
     workspace_id TEXT PRIMARY KEY,

@@ -4,7 +4,9 @@ CREATE VIEW audit_sessions AS
 SELECT session_id, workspace_id, parent_id, json_extract(status, '$.title') AS title, phase,
        coalesce(json_extract(status, '$.currentTurn'), 0) AS turns,
        json_extract(status, '$.createdAt') AS created_at,
-       json_extract(status, '$.updatedAt') AS updated_at
+       json_extract(status, '$.updatedAt') AS updated_at,
+       json_extract(status, '$.relation') AS relation, coalesce(root_id, session_id) AS root_id,
+       json_extract(status, '$.fork.seq') AS fork_seq, coalesce(json_extract(status, '$.erased'), 0) AS erased
 FROM sessions;
 
 CREATE VIEW audit_transcript AS

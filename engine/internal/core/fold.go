@@ -2,7 +2,9 @@ package core
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/remotetask/remote-task/engine/internal/request"
 	"github.com/remotetask/remote-task/events"
@@ -10,11 +12,49 @@ import (
 
 // Log is where Fold gets its events.
 type Log interface {
+	Read(stream string, after int64, limit int) ([]events.Event, bool, error)
 	Stream(ctx context.Context, stream string, after, through int64) iter.Seq2[*events.Event, error]
 }
 
-// Fold applies the events of session id that s has not seen, up to through.
+// Fold applies the events of session id that s has not seen, up to through. For a fork, it begins with those it inherits.
 func Fold(ctx context.Context, log Log, s *State, id string, through int64) error {
+	if s.Seq == 0 {
+		points, err := forkPoints(log, id)
+		if err != nil {
+			return err
+		}
+		for _, point := range slices.Backward(points) {
+			if err := foldStream(ctx, log, s, point.SessionID, min(through, point.Seq)); err != nil {
+				return err
+			}
+		}
+	}
+	return foldStream(ctx, log, s, id, through)
+}
+
+// forkPoints returns where a session was forked from, where that one was, and so on.
+func forkPoints(log Log, id string) (points []*events.ForkPoint, err error) {
+	for {
+		first, _, err := log.Read(id, 0, 1)
+		if err != nil || len(first) == 0 || first[0].Seq == 1 {
+			return points, err
+		}
+		if err := first[0].Decode(); err != nil {
+			return nil, err
+		}
+		created, ok := first[0].Data.(*events.SessionCreated)
+		if !ok || created.Fork == nil {
+			return points, nil
+		}
+		// Each point lies before the last, so not even a doctored log can make this go round.
+		if len(points) > 0 && created.Fork.Seq >= points[len(points)-1].Seq {
+			return nil, fmt.Errorf("stream %s, seq %d: the fork point is not before the stream's own events", id, first[0].Seq)
+		}
+		points, id = append(points, created.Fork), created.Fork.SessionID
+	}
+}
+
+func foldStream(ctx context.Context, log Log, s *State, id string, through int64) error {
 	for e, err := range log.Stream(ctx, id, s.Seq, through) {
 		if err != nil {
 			return err

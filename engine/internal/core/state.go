@@ -3,6 +3,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/remotetask/remote-task/engine/internal/request"
@@ -19,6 +20,8 @@ type State struct {
 	seen    *seen
 	// Began is when the system prompt was first rendered.
 	Began int64
+	// Streams are those that the history comes from: any that the session was forked from, then its own.
+	Streams []string
 
 	// Calls are the latest step's, until each has its result. Messages that arrive meanwhile are held,
 	// because a result must follow its call.
@@ -64,15 +67,18 @@ func Apply(s *State, e *events.Event) {
 	s.Apply(e)
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
-		s.Began = e.At
+		s.Began, s.Streams = cmp.Or(s.Began, e.At), append(slices.Clip(s.Streams), e.Stream)
+		s.idleCalls()
+		for i := range s.Calls {
+			s.Calls[i].Approval, s.Calls[i].Answer = nil, nil
+		}
+	case *events.SessionErased:
+		*s = State{Session: s.Session}
 	case *events.SessionInterrupted:
 		if d.Cause == events.Crash {
 			s.Crashes++
 		}
-		s.Calls = slices.Clone(s.Calls)
-		for i := range s.Calls {
-			s.Calls[i].StartSeq = 0
-		}
+		s.idleCalls()
 	case *events.TurnStart:
 		s.Failures, s.Crashes, s.answered, s.truncated = 0, 0, false, false
 		s.Overflow, s.Overflows, s.Repeats, s.lastCalls = 0, 0, 0, nil
@@ -115,6 +121,14 @@ func Apply(s *State, e *events.Event) {
 		}
 	case *events.ToolResult:
 		s.closeCall(e.Seq, d)
+	}
+}
+
+// idleCalls notes that nobody is running the open calls.
+func (s *State) idleCalls() {
+	s.Calls = slices.Clone(s.Calls)
+	for i := range s.Calls {
+		s.Calls[i].StartSeq = 0
 	}
 }
 

@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// EraseRequest says how far an erasure reaches.
+type EraseRequest struct {
+	// Cascade stops and erases the forks that depend on the session, and Memory erases what was distilled from them all.
+	Cascade, Memory bool
+}
+
+// Erase removes a stopped session's content for good, and returns the sessions that went, itself included.
+// Erasing again is harmless, and finishes an erasure that a crash cut short.
+func (e *Engine) Erase(ctx context.Context, id string, req EraseRequest) ([]string, error) {
+	ids, err := e.Blank(ctx, id, req)
+	if err != nil {
+		return nil, err
+	}
+	return ids, e.Purge()
+}
+
+// Blank is the first half of Erase: the commit. The text stays in the files until Purge.
+func (e *Engine) Blank(ctx context.Context, id string, req EraseRequest) (ids []string, err error) {
+	e.lineage.Lock()
+	defer e.lineage.Unlock()
+	err = e.updateSession(ctx, id, func(tx *Tx, s *Session) error {
+		if !s.Stopped {
+			return Refuse(Conflict, "not-stopped", "the session is %s: stop it before you erase it", s.Phase())
+		}
+		doomed, err := tx.withForks(s)
+		if err != nil {
+			return err
+		}
+		ids = ids[:0]
+		for _, s := range doomed {
+			ids = append(ids, s.ID)
+		}
+		if len(ids) > 1 && !req.Cascade {
+			return Refuse(Conflict, "has-forks", "%d forks depend on the session (%s): erase them first, or add cascade=true", len(ids)-1, strings.Join(ids[1:min(len(ids), 6)], ", "))
+		}
+		for _, s := range doomed {
+			tx.Stop(s)
+		}
+		for _, s := range doomed {
+			if !s.Erased {
+				tx.Emit(s.ID, &events.SessionErased{Lineage: s.Lineage, Usage: s.Usage})
+			}
+			if req.Memory {
+				tx.fail(tx.eraseMemory(s.ID))
+			}
+		}
+		return nil
+	})
+	return ids, err
+}
+
+// withForks returns s and every session whose history depends on it.
+func (tx *Tx) withForks(s *Session) ([]*Session, error) {
+	all := []*Session{s}
+	for i := 0; i < len(all); i++ {
+		forks, err := tx.Store().Forks(all[i].ID)
+		if err != nil {
+			return nil, err
+		}
+		for _, fork := range forks {
+			dependent, err := tx.Session(fork.ID)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, dependent)
+		}
+	}
+	return all, nil
+}
+
+func (tx *Tx) eraseMemory(session string) error {
+	// Guarding every scope keeps the distiller from adding more behind this Tx.
+	tx.Guard(events.GlobalStream)
+	workspaces, err := tx.Store().Workspaces()
+	if err != nil {
+		return err
+	}
+	for _, workspace := range workspaces {
+		tx.Guard(workspace.ID)
+	}
+	places, err := tx.Store().MemoryFrom(session)
+	for len(places) > 0 {
+		stream, erasure := places[0].Stream, &events.MemoryErased{SessionID: session}
+		for ; len(places) > 0 && places[0].Stream == stream; places = places[1:] {
+			erasure.Seqs = append(erasure.Seqs, places[0].Seq)
+		}
+		tx.Emit(stream, erasure)
+	}
+	return err
+}
+
+// Purge is the second half of Erase: it removes what is erased from every file of the data directory.
+func (e *Engine) Purge() error {
+	var failures []error
+	for _, plugin := range e.plugins {
+		if plugin.Purge != nil {
+			failures = append(failures, plugin.Purge(e))
+		}
+	}
+	if err := errors.Join(append(failures, e.store.Scrub())...); err != nil {
+		return Refuse(Unavailable, "purge-failed", "the session is erased from the log, but copies may remain on disk until you erase it again: %v", err)
+	}
+	return nil
+}
+
+func erased() error { return Refuse(Conflict, "session-erased", "the session has been erased") }

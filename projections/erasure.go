@@ -1,0 +1,50 @@
+package projections
+
+import "github.com/remotetask/remote-task/events"
+
+// erasure removes the rows that the erased events gave, which leaves what a rebuild would make of blank ones.
+func (r *rows) erasure(e *events.Event) {
+	switch d := e.Data.(type) {
+	case *events.SessionErased:
+		for _, table := range []string{"inbox", "transcript", "turns", "tool_calls", "memory_uses"} {
+			r.add(`DELETE FROM `+table+` WHERE session_id = ?`, e.Stream)
+		}
+		r.add(`DELETE FROM model_calls WHERE session_id = ? AND origin = ''`, e.Stream)
+		r.add(`DELETE FROM idempotency_keys WHERE stream_id = ?`, e.Stream)
+	case *events.MemoryErased:
+		for _, seq := range d.Seqs {
+			r.add(`DELETE FROM memory_text WHERE rowid = `+firstID+` + ?2`, e.Stream, seq)
+			r.add(`DELETE FROM memory WHERE id = `+firstID+` + ?2`, e.Stream, seq)
+			r.add(`DELETE FROM distillations WHERE stream_id = ? AND seq = ?`, e.Stream, seq)
+			r.add(`DELETE FROM model_calls WHERE session_id = ? AND origin = ? AND seq = ?`, d.SessionID, e.Stream, seq)
+			r.add(`DELETE FROM idempotency_keys WHERE stream_id = ? AND seq = ?`, e.Stream, seq)
+		}
+		r.add(`DELETE FROM projection_cursors WHERE projection = ? AND stream_id = ?`, distillProjection, d.SessionID)
+	}
+}
+
+// Place is where an event is.
+type Place struct {
+	Stream string `db:"stream_id"`
+	Seq    int64
+}
+
+// MemoryFrom returns the events, in any scope, that hold something distilled or saved from a session.
+func (s *Store) MemoryFrom(session string) (places []Place, err error) {
+	// '.' follows '-', so the range is every stream that starts with events.WorkspacePrefix.
+	err = s.Select(&places, `SELECT stream_id, seq FROM events WHERE (stream_id = 'global' OR stream_id >= 'ws-' AND stream_id < 'ws.')
+		AND type IN ('memory/added', 'memory/distilled', 'request/keyed') AND coalesce(data ->> 'sessionId', data ->> '$.answer.sessionId') = ?
+		ORDER BY stream_id, seq`, session)
+	return places, err
+}
+
+// Scrub removes every trace of erased text from the database's files.
+func (s *Store) Scrub() error {
+	// A full-text index keeps a removed row's words until its segments are merged.
+	if err := s.Commit(events.Commit{Statements: []events.Statement{
+		{SQL: `INSERT INTO memory_text (memory_text) VALUES ('optimize')`},
+	}}); err != nil {
+		return err
+	}
+	return s.Log.Scrub()
+}
