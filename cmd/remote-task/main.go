@@ -10,7 +10,18 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/remotetask/remote-task/cmd/remote-task/internal/show"
 )
+
+// errFinding ends a command that has already printed what it found, with exit code 1.
+var errFinding = errors.New("the command has reported a finding")
+
+// misuse is an error in how a command was called.
+type misuse struct{ error }
+
+// usageError returns an error that ends a command with exit code 2.
+func usageError(format string, args ...any) error { return misuse{fmt.Errorf(format, args...)} }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -40,10 +51,12 @@ func run(ctx context.Context, args []string) int {
 	switch {
 	case err == nil:
 		return 0
-	case began:
-		fmt.Fprintln(os.Stderr, "remote-task:", err)
+	case errors.Is(err, errFinding):
+		return 1
+	case began && !errors.As(err, new(misuse)):
+		fmt.Fprintln(os.Stderr, "remote-task:", show.Safe(err.Error()))
 		return 1
 	}
-	fmt.Fprintf(os.Stderr, "remote-task: %v\nSee: %s --help\n", err, cmd.CommandPath())
+	fmt.Fprintf(os.Stderr, "remote-task: %v\nSee: %s --help\n", show.Safe(err.Error()), cmd.CommandPath())
 	return 2
 }

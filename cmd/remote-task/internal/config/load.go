@@ -15,6 +15,18 @@ const envPrefix = "REMOTE_TASK_"
 // Load returns the checked settings. Flags beat variables, which beat the file at path or,
 // if path is empty, at REMOTE_TASK_CONFIG. No error quotes a value that could be a secret.
 func Load(path string, flags Flags, environ []string) (Config, error) {
+	c, err := Gather(path, flags, environ)
+	if err != nil {
+		return Config{}, err
+	}
+	if err := errors.Join(c.resolveCwd(), c.checkListen(), c.checkModels(), c.checkMCPServers(), c.checkRest()); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// Gather is Load without the checks that only a server needs to pass.
+func Gather(path string, flags Flags, environ []string) (Config, error) {
 	c := Config{env: newEnvironment(environ), origins: origins{}}
 	settings := settingsOf(reflect.ValueOf(&c).Elem(), "")
 	here := paths{home: c.env("HOME")}
@@ -39,9 +51,6 @@ func Load(path string, flags Flags, environ []string) (Config, error) {
 		if c.DataDir, err = defaultDataDir(runtime.GOOS, c.env); err != nil {
 			return Config{}, err
 		}
-	}
-	if err := errors.Join(c.resolveCwd(), c.checkListen(), c.checkModels(), c.checkMCPServers(), c.checkRest()); err != nil {
-		return Config{}, err
 	}
 	return c, nil
 }
