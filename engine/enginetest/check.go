@@ -21,12 +21,14 @@ func (r *Rig) Check() {
 	for e, err := range r.Store.All(context.Background()) {
 		r.must(err)
 		r.must(e.Decode())
-		if head := heads[e.Stream]; e.Seq != head.Seq+1 || e.Hash != e.ChainHash(head.Hash) {
+		head, begun := heads[e.Stream]
+		if !begun && events.IsSession(e.Stream) {
+			sessions, head = append(sessions, e.Stream), r.origin(e.Stream)
+		}
+		if e.Seq != head.Seq+1 || e.Hash != e.ChainHash(head.Hash) {
 			r.t.Errorf("enginetest: the chain of %s breaks at seq %d", e.Stream, e.Seq)
 		}
-		if heads[e.Stream] = e.Head(); e.Seq == 1 && events.IsSession(e.Stream) {
-			sessions = append(sessions, e.Stream)
-		}
+		heads[e.Stream] = e.Head()
 		if _, ok := e.Data.(*events.StepStart); ok {
 			steps[e.Stream] = append(steps[e.Stream], e)
 		}
@@ -35,6 +37,18 @@ func (r *Rig) Check() {
 		r.checkSession(id, steps[id])
 	}
 	r.checkRebuild()
+}
+
+// origin returns the head that a session's first event chains to. The status has it even after an erasure.
+func (r *Rig) origin(id string) events.Head {
+	r.t.Helper()
+	fork := r.Status(id).Fork
+	if fork == nil {
+		return events.Head{}
+	}
+	e, err := r.Store.Event(fork.SessionID, fork.Seq)
+	r.must(err)
+	return e.Head()
 }
 
 func (r *Rig) checkSession(id string, steps []*events.Event) {
@@ -133,7 +147,8 @@ func (r *Rig) position() (position int64) {
 	return position
 }
 
-// projected returns every row of every projection table as text, sorted.
+// projected returns every row of every projection table as text, sorted. The search index follows in its own
+// time, so its cursors are left out.
 func (r *Rig) projected() (rows []string) {
 	r.t.Helper()
 	var queries []string
@@ -143,6 +158,7 @@ func (r *Rig) projected() (rows []string) {
 		WHERE t.type = 'table' AND t.name NOT IN ('events', 'blobs', 'goose_db_version') AND t.name NOT LIKE 'sqlite%'
 		GROUP BY t.name`))
 	r.must(r.Store.Select(&rows, strings.Join(queries, " UNION ALL ")))
+	rows = slices.DeleteFunc(rows, func(row string) bool { return strings.HasPrefix(row, "projection_cursors 'search") })
 	slices.Sort(rows)
 	return rows
 }
