@@ -124,13 +124,16 @@ func (m *Memory) Trace(ctx context.Context, workspace, id string) (*Provenance, 
 	if entry == nil || entry.State == projections.Forgotten {
 		return nil, noEntry(id)
 	}
-	p := &Provenance{Entry: entry, Events: []*events.Event{}}
+	p := &Provenance{Entry: entry}
 	if p.ShownTo, p.Truncated, err = m.store.Uses(stream, id); err != nil {
 		return nil, err
 	}
 	origin, from, to := entry.SessionID, entry.FromSeq, entry.ToSeq
 	if from == 0 {
 		origin, from, to = stream, entry.Seq, entry.Seq
+	}
+	if p.Events, err = m.store.QueuedBefore(origin, from, to); err != nil {
+		return nil, err
 	}
 	for e, err := range m.store.Stream(ctx, origin, from-1, min(to, from+maxSourceEvents-1)) {
 		if err != nil {

@@ -92,6 +92,9 @@ func (m *Memory) distillPiece(ctx context.Context, p *piece, from projections.Ba
 		if err != nil {
 			return err
 		}
+		if strings.TrimSpace(reply.Content) == "" {
+			return fmt.Errorf("the model's reply has no text (finish reason %q)", reply.FinishReason)
+		}
 		proposed = parseReply(reply.Content)
 		p.cursor.Provider, p.cursor.Model, p.cursor.Bill = route.Wire.Provider, route.Wire.Model, reply.Bill
 	}
@@ -118,6 +121,9 @@ func (m *Memory) distillPiece(ctx context.Context, p *piece, from projections.Ba
 // question shows the model the entries that the piece may supersede, and then the piece.
 func (m *Memory) question(ctx context.Context, p *piece, scopes []string) (string, error) {
 	var out strings.Builder
+	if p.settings.Workspace == "" {
+		out.WriteString("This session has no workspace. Leave out whatever holds for one project only.\n\n")
+	}
 	out.WriteString("Existing notes, for reference only:\n")
 	room := m.pieceSize(&p.settings) / 2
 	for _, stream := range scopes {

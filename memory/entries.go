@@ -71,7 +71,7 @@ func (m *Memory) changes(tx *engine.Tx) *changes {
 }
 
 // add makes a text live in a scope, and returns its entry and whether that is new. It fills in the id.
-// A text that was forgotten comes back only if revive is set; otherwise the entry is nil.
+// A text that was forgotten, or retired in this Tx, comes back only if revive is set; otherwise the entry is nil.
 func (c *changes) add(stream string, added events.MemoryAdded, revive bool) (entry *projections.Entry, isNew bool, err error) {
 	c.tx.Guard(stream)
 	added.Content, added.Tags = c.memory.redact(strings.TrimSpace(added.Content)), c.memory.cleanTags(added.Tags)
@@ -86,6 +86,9 @@ func (c *changes) add(stream string, added events.MemoryAdded, revive bool) (ent
 	for i := range same {
 		if same[i].State == projections.Live && !c.retired[same[i].Ref()] {
 			return &same[i], false, nil
+		}
+		if same[i].State == projections.Live && !revive {
+			return nil, false, nil
 		}
 	}
 	if len(same) > 0 && same[0].State == projections.Forgotten && !revive {
@@ -143,7 +146,7 @@ var (
 	knownSecret = regexp.MustCompile(`\b(?:[sr]k[-_][\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|(?:AKIA|ASIA)[0-9A-Z]{16}|AIza[\w-]{30,}|hf_\w{20,}|npm_\w{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,})` +
 		`|(?s:-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(?:-----END [A-Z ]*PRIVATE KEY-----|$))`)
 	// namedSecret is a value that its surroundings give away. It must hold a digit, which tells it from a variable's name.
-	namedSecret = regexp.MustCompile(`(?i)(bearer\s+|(?:api[_ -]?key|token|secret|password|passwd|密码|密钥)["']?\s*(?:[:=：]|\bis\b|是)\s*["']?)([\w+/=~!@#$%^&*-]{8,})`)
+	namedSecret = regexp.MustCompile(`(?i)(bearer\s+|(?:(?:api|access|secret|private)[_ -]?key|token|secret|password|passwd|密码|密钥)["']?\s*(?:[:=：]|\bis\b|是)\s*["']?)([\w+/=~!@#$%^&*-]{8,}(?:\.[\w-]+)*)`)
 	urlPassword = regexp.MustCompile(`(://[^\s:/@]+:)[^\s/@]+@`)
 )
 

@@ -12,6 +12,8 @@ import (
 const (
 	maxPiece    = 12000 // characters
 	messagePage = 100
+	// labelSize is the room that a message's role and spacing take.
+	labelSize = len("assistant: \n\n")
 )
 
 // piece is the next stretch of a backlog: what people and the assistant said under one set of settings,
@@ -54,7 +56,7 @@ func (m *Memory) nextPiece(session string, from projections.Backlog, size func(*
 			}
 			fmt.Fprintf(&text, "%s: %s\n\n", message.Role, part)
 			characters := utf8.RuneCountInString(part)
-			p.lastSeq, p.cursor.Said, room = message.Seq, p.cursor.Said+int64(characters), room-characters
+			p.lastSeq, p.cursor.Said, room = message.Seq, p.cursor.Said+int64(characters), max(room-characters-labelSize, 0)
 			if len(part) < len(rest) {
 				p.cursor.Offset, more = skip+len(part), false
 				break

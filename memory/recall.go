@@ -39,7 +39,7 @@ func (m *Memory) recall(tx *engine.Tx, s *engine.Session, prompt *events.InboxQu
 	} else if len(s.Claimed) > 0 {
 		query = s.Claimed[len(s.Claimed)-1].Content
 	}
-	first, err := m.retract(&pick)
+	first, err := m.retract(&pick, scopes)
 	if err != nil {
 		return nil, err
 	}
@@ -89,20 +89,25 @@ type selection struct {
 	retracted    []projections.Entry
 }
 
-// retract notes the seen entries that no longer hold, and returns those that took their place.
-func (m *Memory) retract(pick *selection) (successors []projections.Entry, err error) {
+// retract notes the seen entries that no longer hold, and returns those that took their place in the
+// scopes that the session reads now. What doesn't fit waits for the next prompt.
+func (m *Memory) retract(pick *selection, scopes []string) (successors []projections.Entry, err error) {
 	if len(pick.seen) == 0 {
 		return nil, nil
 	}
 	retired, err := m.store.Retired(pick.seen)
 	for _, entry := range retired {
-		entry.Content = projections.Cut(entry.Content, min(retractedText, pick.room/2))
-		pick.retracted, pick.room = append(pick.retracted, entry), pick.room-utf8.RuneCountInString(entry.Content)
+		entry.Content = projections.Cut(entry.Content, min(retractedText, (m.config.Budget+1)/2))
+		size := utf8.RuneCountInString(entry.Content)
+		if size > pick.room {
+			break
+		}
+		pick.retracted, pick.room = append(pick.retracted, entry), pick.room-size
 		successor, err := m.store.Entry(entry.Stream, entry.SupersededBy)
 		if err != nil {
 			return nil, err
 		}
-		if successor != nil && successor.State == projections.Live {
+		if successor != nil && successor.State == projections.Live && slices.Contains(scopes, successor.Stream) {
 			successors = append(successors, *successor)
 		}
 	}

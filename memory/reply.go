@@ -32,7 +32,8 @@ type distillation struct {
 
 // parseReply finds the entries amid code fences and chatter. A reply with none to be found is kept whole, as an insight.
 func parseReply(reply string) distillation {
-	if _, after, thought := strings.Cut(reply, "</think>"); thought {
+	// Some templates leave the opening tag out. A closing one within an entry's text ends no thought.
+	if before, after, thought := strings.Cut(reply, "</think>"); thought && (strings.HasPrefix(strings.TrimSpace(before), "<think>") || !strings.Contains(before, `"content"`)) {
 		reply = after
 	}
 	var empty *distillation
@@ -46,8 +47,9 @@ func parseReply(reply string) distillation {
 		if found != nil && len(found.Entries) > 0 {
 			return found.cleaned()
 		}
-		// An empty list may be the answer, or part of the chatter before it, or an entry's tags in JSON that was cut short.
-		if found != nil && (empty == nil || found.Summary != "") && !strings.HasSuffix(strings.TrimSpace(rest[:at]), `":`) {
+		// An empty list may be the answer, or chatter before it, or a checkbox, or an entry's tags in JSON that was cut short.
+		lead := strings.TrimSpace(rest[:at])
+		if found != nil && (empty == nil || found.Summary != "") && !strings.HasSuffix(lead, `":`) && (lead == "" || rest[at:at+length] != "[ ]") {
 			empty = found
 		}
 		rest = rest[at+max(length, 1):]

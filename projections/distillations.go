@@ -75,13 +75,29 @@ func (s *Store) SettingsAt(session string, seq int64) (settings events.Settings,
 
 // Distillations returns the decoded memory/distilled events of a scope from one time up to another, in
 // epoch milliseconds: the latest limit of them, oldest first. Those from before a deletion of the workspace are left out.
-func (s *Store) Distillations(stream string, from, to int64, limit int) (found []*events.Event, err error) {
+func (s *Store) Distillations(stream string, from, to int64, limit int) ([]*events.Event, error) {
 	var places []int64
 	if err := s.Select(&places, `SELECT seq FROM (SELECT seq FROM distillations WHERE stream_id = ?1 AND at >= ?2 AND at < ?3
 		AND seq > coalesce((SELECT max(seq) FROM events WHERE stream_id = ?1 AND type = 'workspace/deleted'), 0)
 		ORDER BY seq DESC LIMIT ?4) ORDER BY seq`, stream, from, to, limit); err != nil {
 		return nil, err
 	}
+	return s.eventsAt(stream, places)
+}
+
+// QueuedBefore returns the events that hold the text of prompts that were queued before a range of a
+// session's events, and taken up within it.
+func (s *Store) QueuedBefore(session string, from, to int64) ([]*events.Event, error) {
+	var places []int64
+	if err := s.Select(&places, `SELECT content_seq FROM transcript WHERE session_id = ?1 AND seq BETWEEN ?2 AND ?3 AND content_seq < ?2
+		ORDER BY content_seq`, session, from, to); err != nil {
+		return nil, err
+	}
+	return s.eventsAt(session, places)
+}
+
+func (s *Store) eventsAt(stream string, places []int64) ([]*events.Event, error) {
+	found := make([]*events.Event, 0, len(places))
 	for _, seq := range places {
 		e, err := s.Event(stream, seq)
 		if err != nil {

@@ -1,0 +1,231 @@
+package memory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+)
+
+const distilled = "memory/distilled"
+
+// distillerTexts returns the conversation of each of the distiller's requests.
+func (r *rig) distillerTexts() (texts []string) {
+	for _, request := range r.Model.Requests() {
+		if distils(request) {
+			_, text := conversation(request)
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// caughtUp checks that a session's cursor is at its last reply, and has covered each character once.
+func (r *rig) caughtUp(session string) {
+	r.t.Helper()
+	backlog, err := r.Store.Backlog(session)
+	must(r.t, err)
+	equal(r.t, "characters distilled", backlog.Distilled, backlog.Said)
+	equal(r.t, "cursor", r.cell(`SELECT max(seq) FROM audit_transcript WHERE session_id = ? AND source = 'model'`, session), fmt.Sprint(backlog.ToSeq))
+}
+
+func (r *rig) cell(query string, args ...any) (value string) {
+	r.t.Helper()
+	_, err := r.Store.Get(&value, query, args...)
+	must(r.t, err)
+	return value
+}
+
+func TestTwentyStopsThroughCrashes(t *testing.T) {
+	t.Parallel()
+	// Each start lets a few answers through, so that every crash leaves work undone.
+	var allowed atomic.Int64
+	r := newRig(t, setup{distiller: func(request modeltest.Request) modeltest.Reply {
+		reply := noteTaker(request)
+		if allowed.Add(-1) < 0 {
+			reply.Status = 503
+		}
+		return reply
+	}})
+	var sessions []string
+	want := []string{"shared"}
+	for i := range 20 {
+		want = append(want, fmt.Sprintf("note %02d", i))
+		sessions = append(sessions, r.open(r.workspace, fmt.Sprintf("<note %02d> <shared>", i)))
+	}
+	for _, session := range sessions {
+		must(t, r.Engine.Stop(t.Context(), session))
+	}
+	for range 3 {
+		r.CrashAfter(distilled, 2, func() { allowed.Store(4) })
+		allowed.Store(0)
+	}
+	allowed.Store(1000)
+	r.AwaitEvent(r.workspace, distilled, 20)
+
+	slices.Sort(want)
+	equal(t, "entries", r.live(r.workspace), strings.Join(want, "; "))
+	equal(t, "additions", len(enginetest.Logged[*events.MemoryAdded](r.Rig, r.workspace)), 21)
+	equal(t, "runs", len(enginetest.Logged[*events.MemoryDistilled](r.Rig, r.workspace)), 20)
+	for _, session := range sessions {
+		r.caughtUp(session)
+	}
+}
+
+func TestARebuildAsksNoModel(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	r.stop(r.open(r.workspace, "<we use MySQL> <CI is slow> global<likes tea>"))
+	session := r.stop(r.open(r.workspace, "<we use PostgreSQL|MySQL>"))
+	requests := len(r.Model.Requests())
+	must(t, r.Store.Rebuild(t.Context(), nil))
+	r.Restart()
+	wait, err := r.memory.distill(t.Context(), session, true)
+	must(t, err)
+	equal(t, "wait", wait, 0)
+	equal(t, "entries", r.live(r.workspace), "CI is slow; we use PostgreSQL")
+	equal(t, "global entries", r.live(""), "likes tea")
+	equal(t, "requests", len(r.Model.Requests()), requests)
+}
+
+func TestOnlyWhatWasSaidIsDistilled(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	r.add(r.workspace, "fact", "an old note")
+	r.Model.Enqueue(modeltest.Reply{Text: "looking", Reasoning: "musing", Calls: []modeltest.Call{{ID: "1", Name: "memory_search", Arguments: `{"query":"note"}`}}})
+	session := r.stop(r.open(r.workspace, "first"))
+	_, err := r.Engine.Restore(t.Context(), session, engine.RestoreRequest{})
+	must(t, err)
+	r.say(session, "second")
+	r.stop(session)
+	equal(t, "recalls", len(r.recalls(session)), 1)
+	equal(t, "texts", strings.Join(r.distillerTexts(), "|"), "\nuser: first\n\nassistant: looking\n\nassistant: ok\n\n|\nuser: second\n\nassistant: ok\n\n")
+	r.caughtUp(session)
+}
+
+func TestThresholdAndInterval(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{config: func(c *Config, _ *enginetest.Rig) { c.AutoDistill, c.MinChars = true, 20 }})
+	session := r.open(r.workspace, "<十九个字符不够>"+strings.Repeat("。", 8))
+	wait, err := r.memory.distill(t.Context(), session, false)
+	must(t, err)
+	equal(t, "wait under the threshold", wait, 0)
+	equal(t, "requests at 19 characters", len(r.distillerTexts()), 0)
+
+	r.say(session, ".")
+	r.AwaitEvent(r.workspace, distilled, 1)
+	r.say(session, "<this one is held back>")
+	wait, err = r.memory.distill(t.Context(), session, false)
+	must(t, err)
+	equal(t, "it waits for the rest of the minute", wait > 30*time.Second && wait <= time.Minute, true)
+	equal(t, "requests within the interval", len(r.distillerTexts()), 1)
+
+	r.Advance(wait - 300*time.Millisecond)
+	r.Restart()
+	first, second := r.AwaitEvent(r.workspace, distilled, 1), r.AwaitEvent(r.workspace, distilled, 2)
+	equal(t, "a minute lies between the runs", second.At-first.At >= time.Minute.Milliseconds(), true)
+
+	r.say(session, "<a stop doesn't wait for the interval>")
+	r.stop(session)
+	equal(t, "entries", r.live(r.workspace), "a stop doesn't wait for the interval; this one is held back; 十九个字符不够")
+}
+
+func TestWithoutAutoDistillOnlyAStopDistils(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	session := r.open(r.workspace, "<long>"+strings.Repeat(".", 1000))
+	_, err := r.memory.distill(t.Context(), session, false)
+	must(t, err)
+	equal(t, "before the stop", r.live(r.workspace), "")
+	r.stop(session)
+	equal(t, "after it", r.live(r.workspace), "long")
+}
+
+func TestABacklogGoesInPiecesThatFit(t *testing.T) {
+	t.Parallel()
+	var huge strings.Builder
+	for i := range 9000 {
+		huge.WriteRune('一' + rune(i))
+	}
+	for name, c := range map[string]struct {
+		replies []string
+		window  int
+	}{
+		"one huge Chinese message": {[]string{"短", huge.String(), "完"}, 3000},
+		"long messages":            {slices.Repeat([]string{strings.Repeat("字", 700)}, 6), 3000},
+		"many tiny messages":       {slices.Repeat([]string{"好"}, 70), 600},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, setup{
+				models: []model.Spec{{ID: "talker"}, {ID: "narrow", ContextWindow: c.window}},
+				config: func(c *Config, _ *enginetest.Rig) { c.Model.Model = "narrow" },
+			})
+			for _, reply := range c.replies {
+				r.Model.Enqueue(modeltest.Reply{Text: reply})
+			}
+			session := r.open(r.workspace, "说")
+			for range c.replies[1:] {
+				r.say(session, "说")
+			}
+			r.Model.SetWindow(c.window)
+			r.stop(session)
+			r.caughtUp(session)
+			texts := r.distillerTexts()
+			equal(t, "several pieces", len(texts) > 1, true)
+			got := strings.NewReplacer("user: ", "", "assistant: ", "", "\n", "").Replace(strings.Join(texts, ""))
+			equal(t, "the pieces add up to the conversation", got == "说"+strings.Join(c.replies, "说"), true)
+			equal(t, "usage", r.cell(`SELECT group_concat(DISTINCT model) || ' ' || count(*) FROM audit_usage
+				WHERE purpose = 'distill' AND session_id = ? AND input_tokens > 0`, session), fmt.Sprint("narrow ", len(texts)))
+		})
+	}
+}
+
+func TestAFailureIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	for name, failure := range map[string]modeltest.Reply{
+		"refused": {Status: 401, Error: "no"},
+		"cut":     {Text: `[{"content":"half"}]`, Cut: true},
+		"blank":   {Reasoning: "thinking", Finish: "length"},
+	} {
+		for _, restart := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, " restart=", restart), func(t *testing.T) {
+				t.Parallel()
+				r := newRig(t, setup{config: func(c *Config, _ *enginetest.Rig) {
+					if restart {
+						c.RetryDelay = time.Hour
+					}
+				}})
+				session := r.open(r.workspace, "<kept>")
+				r.Model.Enqueue(failure)
+				equal(t, "phase", r.Status(r.stop(session)).Phase, "stopped")
+				if restart {
+					equal(t, "entries after the failure", r.live(r.workspace), "")
+					r.Crash()
+				}
+				r.AwaitEvent(r.workspace, distilled, 1)
+				equal(t, "entries", r.live(r.workspace), "kept")
+				r.caughtUp(session)
+			})
+		}
+	}
+}
+
+func TestTheSessionsModelDistilsWithoutItsTokenLimit(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	created := r.CreateWith(engine.CreateRequest{Prompt: "hello", Model: &events.Model{Model: "large", MaxTokens: 7}})
+	r.stop(r.Wait(created.SessionID).SessionID)
+	request := r.Model.Await(2)
+	equal(t, "model", request.Model, "large")
+	equal(t, "tools", len(request.Tools), 0)
+	equal(t, "limited", strings.Contains(string(request.Body), `_tokens":7`), false)
+}

@@ -1,0 +1,193 @@
+package memory
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+)
+
+// recalled returns the notes of a session's latest recall, joined by "; ". A retraction starts with a minus.
+func (r *rig) recalled(session string) string {
+	r.t.Helper()
+	recalls := r.recalls(session)
+	if len(recalls) == 0 {
+		return ""
+	}
+	notes := strings.Split(recalls[len(recalls)-1], "\n- ")[1:]
+	for i, line := range notes {
+		if _, text, retracted := strings.Cut(line, "): "); retracted {
+			notes[i] = "-" + text
+		} else {
+			_, notes[i], _ = strings.Cut(line, ") ")
+		}
+	}
+	return strings.Join(notes, "; ")
+}
+
+func withBudget(characters int) setup {
+	return setup{config: func(c *Config, _ *enginetest.Rig) { c.Budget = characters }}
+}
+
+func TestRecallGoesByMatchThenKindThenRecency(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withBudget(60))
+	pad := func(names ...string) string {
+		for i := range names {
+			names[i] += strings.Repeat("。", 30-len(names[i]))
+		}
+		return strings.Join(names, "; ")
+	}
+	for _, note := range [][2]string{{"decision", "alpha"}, {"fact", "beta"}, {"todo", "gamma"}, {"decision", "delta"}, {"insight", "omega"}, {"fact", "sigma"}, {"insight", "zebra"}} {
+		r.add(r.workspace, note[0], pad(note[1]))
+	}
+	session := r.open(r.workspace, "zebras")
+	equal(t, "first", r.recalled(session), pad("delta", "zebra"))
+	for _, want := range []string{pad("alpha", "gamma"), pad("beta", "sigma"), pad("omega"), pad("omega")} {
+		r.say(session, "hello")
+		equal(t, "next", r.recalled(session), want)
+	}
+	equal(t, "recalls", len(r.recalls(session)), 4)
+	requests := r.Model.Requests()
+	for i, request := range requests[1:] {
+		equal(t, "a request extends the one before", request.Extends(requests[i]), true)
+		equal(t, "the prompt", request.Last().Content, "hello")
+	}
+	equal(t, "notes in the system prompt", strings.Contains(requests[0].Messages[0].Content, "zebra"), false)
+}
+
+func TestOldEntriesComeOnlyByMatch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{config: func(c *Config, _ *enginetest.Rig) { c.MaxEntries = 1 }})
+	r.add(r.workspace, "decision", "ancient")
+	r.add(r.workspace, "insight", "recent")
+	equal(t, "without a match", r.recalled(r.open(r.workspace, "hello")), "recent")
+	equal(t, "with one", r.recalled(r.open(r.workspace, "ancient")), "ancient; recent")
+}
+
+func TestGlobalEntriesLeaveRoom(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withBudget(120))
+	for i := range 6 {
+		r.add(r.workspace, "insight", fmt.Sprintf("local %024d", i))
+		r.add("", "decision", fmt.Sprintf("tea %026d", i))
+	}
+	notes := r.recalled(r.open(r.workspace, "tea"))
+	equal(t, "workspace and global entries", fmt.Sprint(strings.Count(notes, "local"), strings.Count(notes, "tea")), "3 1")
+	equal(t, "global entries alone", strings.Count(r.recalled(r.open("", "tea")), "tea"), 4)
+}
+
+func TestNothingIsInjectedWithoutBudgetOrForARefusedPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withBudget(0))
+	r.add(r.workspace, "fact", "known")
+	equal(t, "recalls without a budget", len(r.recalls(r.open(r.workspace, "known"))), 0)
+
+	r = newRig(t, setup{})
+	r.Model.Enqueue(modeltest.Reply{Hold: make(chan struct{})})
+	session := r.CreateWith(engine.CreateRequest{Prompt: "work", Workspace: r.workspace}).SessionID
+	r.Model.Await(1)
+	r.add(r.workspace, "fact", "known")
+	_, err := r.Engine.Prompt(t.Context(), session, engine.PromptRequest{Prompt: "known"})
+	equal(t, "refusal", engine.AsError(err).Code, "session-busy")
+	equal(t, "recalls", len(r.recalls(session)), 0)
+}
+
+func TestWhatASessionSawIsRetractedOnce(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	r.add(r.workspace, "decision", "We use MySQL")
+	port := r.add(r.workspace, "fact", "The port is 80")
+	session := r.open(r.workspace, "hello")
+	r.stop(r.open(r.workspace, "<We use PostgreSQL|MySQL>"))
+	r.Restart()
+	r.say(session, "hello")
+	equal(t, "superseded", r.recalled(session), "We use PostgreSQL; -We use MySQL")
+	must(t, r.memory.Forget(t.Context(), r.workspace, port))
+	r.say(session, "hello")
+	equal(t, "forgotten", r.recalled(session), "-The port is 80")
+	r.say(session, "hello")
+	equal(t, "recalls", len(r.recalls(session)), 3)
+	r.add(r.workspace, "fact", "The port is 80")
+	r.say(session, "hello")
+	equal(t, "true again", r.recalled(session), "The port is 80")
+}
+
+func TestRetractionsPastTheBudgetWaitForTheNextPrompt(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, withBudget(60))
+	var ids []string
+	for i := range 4 {
+		ids = append(ids, r.add(r.workspace, "fact", fmt.Sprintf("%030d", i)))
+	}
+	session := r.open(r.workspace, "hello")
+	r.say(session, "hello")
+	for _, id := range ids {
+		must(t, r.memory.Forget(t.Context(), r.workspace, id))
+	}
+	var retracted []string
+	for range 2 {
+		r.say(session, "hello")
+		retracted = append(retracted, strings.Split(r.recalled(session), "; ")...)
+	}
+	slices.Sort(retracted)
+	equal(t, "retracted", strings.Join(retracted, " "), fmt.Sprintf("-%030d -%030d -%030d -%030d", 0, 1, 2, 3))
+}
+
+func TestRecallOutlivesASummary(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{models: []model.Spec{{ID: "small", ContextWindow: 4000}}})
+	id := r.add(r.workspace, "decision", "We use PostgreSQL")
+	session := r.open(r.workspace, "hello")
+	for range 6 {
+		r.say(session, strings.Repeat("字", 800))
+	}
+	equal(t, "summarised", len(enginetest.Logged[*events.ContextCompacted](r.Rig, session)) > 0, true)
+	equal(t, "recalled again", len(r.recalls(session)) > 1, true)
+
+	// The trace must name exactly the requests that held the note.
+	var want, got []int64
+	requests := r.Model.Requests()
+	for _, e := range r.Events(session) {
+		if e.Type != "step/start" {
+			continue
+		}
+		if strings.Contains(string(requests[0].Body), "We use PostgreSQL") {
+			want = append(want, e.Seq)
+		}
+		if requests = requests[1:]; len(requests) == 0 {
+			equal(t, "the last request holds it", want[len(want)-1], e.Seq)
+		}
+	}
+	trace, err := r.memory.Trace(t.Context(), r.workspace, id)
+	must(t, err)
+	for _, use := range trace.ShownTo {
+		got = append(got, use.Steps...)
+	}
+	equal(t, "steps", fmt.Sprint(got), fmt.Sprint(want))
+	r.stop(session)
+	text := strings.Join(r.distillerTexts(), "")
+	equal(t, "a summary or note was distilled", strings.Contains(text, "summary") || strings.Contains(text, "PostgreSQL"), false)
+}
+
+func TestAnEntryLeadsToItsWordsAndItsReaders(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	author := r.stop(r.open(r.workspace, "as agreed, <we ship on Fridays>"))
+	reader := r.open(r.workspace, "when?")
+	id := r.cell(`SELECT entry_id FROM audit_memory WHERE workspace_id = ? AND session_id = ?`, r.workspace, author)
+	trace, err := r.memory.Trace(t.Context(), r.workspace, id)
+	must(t, err)
+	equal(t, "the events hold the prompt", strings.Contains(string(trace.Events[0].JSON), "as agreed"), true)
+	equal(t, "last event", trace.Events[len(trace.Events)-1].Type, "assistant/message")
+	equal(t, "messages by SQL", r.cell(`SELECT group_concat(t.content, '|') FROM audit_memory m JOIN audit_transcript t
+		ON t.session_id = m.session_id AND t.seq BETWEEN m.from_seq AND m.to_seq`), "as agreed, <we ship on Fridays>|ok")
+	equal(t, "readers by SQL", r.cell(`SELECT group_concat(session_id || ' ' || kind) FROM audit_memory_use
+		JOIN audit_transcript USING (session_id, seq) WHERE entry_id = ?`, id), reader+" memory")
+}
