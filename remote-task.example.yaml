@@ -15,11 +15,26 @@ defaultProvider: deepseek
 defaultModel: deepseek-flash
 # defaultCwd: ~/projects
 # skillDirs: [skills]
+
+permissions: workspace-write
+maxPermissions: workspace-write
+# requireApproval: [bash]
+# sandbox:
+#   writable: [~/.cargo]
+
 autoDistillOnIdle: true
+memoryInjectionBudget: 2000
+memory:
+  global: true
+  maxEntries: 400
+  minChars: 600
+  minInterval: 60s
+  # model: local/qwen
 
 maxBodyBytes: 1048576
 maxRunningSessions: 2048
 maxInbox: 256
+maxStepsPerTurn: 200
 maxConnections: 16384
 
 retry:
@@ -40,3 +55,7 @@ providers:
       - id: qwen
         contextWindow: 32768
         price: {input: 0, cachedInput: 0, output: 0}
+
+# See docs/mcp.md.
+# mcpServers:
+#   tickets: {url: "http://127.0.0.1:9000/mcp"}
