@@ -12,6 +12,8 @@ var scenes = []scene{
 	{"approve", "`approve` waits for your approval", "bash", seekApproval},
 	{"ask", "`ask` waits for your answer to a question", "ask_user_question", askQuestion},
 	{"plan", "`plan` fills in the status's todos", "todo_write", makePlan},
+	{"remember", "`remember that FACT` leaves a note when you stop the session", "memory_search", remember},
+	{"recall", "`recall` repeats the notes of earlier sessions", "memory_search", recall},
 }
 
 // tour is for any prompt without a keyword. It changes nothing.

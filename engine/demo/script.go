@@ -27,6 +27,8 @@ type turn struct {
 	// results are those of the calls so far, in order.
 	results []string
 	tools   []toolCall
+	// history is every message of the request.
+	history []message
 }
 
 func (t turn) offers(name string) bool {
@@ -34,9 +36,12 @@ func (t turn) offers(name string) bool {
 }
 
 func script(req *request) message {
+	if strings.HasPrefix(req.Messages[0].Content, distillerOpening) {
+		return distill(req.Messages[len(req.Messages)-1].Content)
+	}
 	prompt, results := latestPrompt(req.Messages)
 	chosen, argument := sceneFor(prompt)
-	t := turn{argument: argument, results: results, tools: req.Tools}
+	t := turn{argument: argument, results: results, tools: req.Tools, history: req.Messages}
 	var reply message
 	switch {
 	case chosen == nil:
@@ -71,7 +76,7 @@ func latestPrompt(messages []message) (prompt string, results []string) {
 
 // sceneFor reads "keyword" or "keyword: argument", in any letter case.
 func sceneFor(prompt string) (*scene, string) {
-	keyword, argument, _ := strings.Cut(prompt, ":")
+	keyword, argument, _ := strings.Cut(withKeyword(prompt), ":")
 	for i := range scenes {
 		if strings.EqualFold(strings.TrimSpace(keyword), scenes[i].keyword) {
 			return &scenes[i], strings.TrimSpace(argument)
