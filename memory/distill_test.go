@@ -229,3 +229,13 @@ func TestTheSessionsModelDistilsWithoutItsTokenLimit(t *testing.T) {
 	equal(t, "tools", len(request.Tools), 0)
 	equal(t, "limited", strings.Contains(string(request.Body), `_tokens":7`), false)
 }
+
+func TestAForkDistilsOnlyItsOwnWords(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	fork, err := r.Engine.Fork(t.Context(), r.open(r.workspace, "<inherited>"), engine.ForkRequest{})
+	must(t, err)
+	r.say(fork.SessionID, "<its own>")
+	r.caughtUp(r.stop(fork.SessionID))
+	equal(t, "entries", r.live(r.workspace), "its own")
+}
