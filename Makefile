@@ -6,7 +6,7 @@ LINT_VERSION := 2.15.0
 PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
 DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
 
-.PHONY: build run test lint linter install clean
+.PHONY: build run test test-live lint linter install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
@@ -18,9 +18,12 @@ run: build
 test:
 	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
 
+test-live:
+	.ci/live-model $(GO) test -tags live -run '^TestLive' -count=1 -timeout 20m -v ./cmd/remote-task
+
 lint: linter
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
-	$(GO) vet ./...
+	$(GO) vet -tags live ./...
 	bin/golangci-lint run
 
 linter:

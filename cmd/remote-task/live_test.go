@@ -1,0 +1,211 @@
+//go:build live
+
+// These tests check the protocol against a real model server, and never the model's wit. See docs/local-models.md.
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	livePatience = 3 * time.Minute
+	longPrompt   = "Write a long story about a lighthouse keeper, in at least ten paragraphs."
+)
+
+// newLiveRig leaves contextWindow at its default, so that a small server is the first to notice an overflow.
+func newLiveRig(t *testing.T) *rig {
+	t.Helper()
+	url, model := os.Getenv("REMOTE_TASK_LIVE_URL"), os.Getenv("REMOTE_TASK_LIVE_MODEL")
+	if url == "" || model == "" {
+		t.Fatal("set both REMOTE_TASK_LIVE_URL and REMOTE_TASK_LIVE_MODEL, or run make test-live with neither")
+	}
+	r := newRig(t)
+	provider := fmt.Sprintf("baseUrl: %q, models: [{id: %q}]", url, model)
+	if os.Getenv("REMOTE_TASK_LIVE_KEY") != "" {
+		provider += ", apiKeyEnv: REMOTE_TASK_LIVE_KEY"
+	}
+	r.write("work/note.txt", "The password is marmalade.\n")
+	r.write("config.yaml", "defaultProvider: live\ndefaultCwd: work\nautoDistillOnIdle: false\nproviders:\n  live: {"+provider+"}\n")
+	for _, name := range []string{"REMOTE_TASK_LIVE_KEY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "SSL_CERT_FILE"} {
+		r.env = append(r.env, name+"="+os.Getenv(name))
+	}
+	return r
+}
+
+func (r *rig) serveLive() *server {
+	s := r.serve()
+	s.client.Timeout = livePatience
+	return s
+}
+
+func (s *server) createLive(prompt string, maxTokens int, tools ...string) string {
+	s.t.Helper()
+	body, err := json.Marshal(engine.CreateRequest{
+		Prompt: prompt, Tools: append([]string{}, tools...), Interactive: new(false),
+		Model:  &events.Model{Provider: "live", Model: os.Getenv("REMOTE_TASK_LIVE_MODEL"), MaxTokens: maxTokens, Temperature: new(0.0)},
+		Budget: &engine.BudgetRequest{MaxSteps: new(int64(30))},
+	})
+	must(s.t, err)
+	return "/sessions/" + call[engine.Created](s, 201, "POST /sessions", string(body)).SessionID
+}
+
+// answered waits for a turn to end well.
+func (s *server) answered(session string) projections.Status {
+	s.t.Helper()
+	status := s.settled(session)
+	for deadline := time.Now().Add(livePatience); status.Busy() && time.Now().Before(deadline); {
+		status = s.settled(session)
+	}
+	if status.Phase != projections.Idle {
+		s.t.Fatalf("the session is %s: %s\n%s", status.Phase, status.Error, s.do(200, "GET "+session+"/events?limit=200", ""))
+	}
+	return status
+}
+
+func (s *server) ask(session, prompt string) projections.Status {
+	s.t.Helper()
+	s.do(202, "POST "+session+"/prompt", fmt.Sprintf(`{"prompt":%q}`, prompt))
+	return s.answered(session)
+}
+
+// liveEvents returns the data of a session's events of one type.
+func liveEvents[D events.Data](s *server, session string) (all []D) {
+	s.t.Helper()
+	page := call[struct{ Events []events.Event }](s, 200, "GET "+session+"/events?limit=200", "")
+	for _, e := range page.Events {
+		var data D
+		if e.Type == data.Type() {
+			must(s.t, json.Unmarshal(e.JSON, &data))
+			all = append(all, data)
+		}
+	}
+	return all
+}
+
+func (s *server) noStepFailed(session string) {
+	s.t.Helper()
+	for _, failed := range liveEvents[*events.StepFailed](s, session) {
+		s.t.Errorf("a request failed: %s", failed.Error)
+	}
+}
+
+func TestLiveAPauseMidStreamAndResume(t *testing.T) {
+	s := newLiveRig(t).serveLive()
+	session := s.createLive(longPrompt, 96)
+	s.follow(session, `"channel":`)
+	equal(t, "phase", call[projections.Status](s, 200, "POST "+session+"/pause", "").Phase, "paused")
+	s.do(200, "POST "+session+"/resume-turn", "")
+	s.answered(session)
+
+	replies := liveEvents[*events.AssistantMessage](s, session)
+	if len(replies) != 2 {
+		t.Fatalf("got %d replies, want the interrupted one and the next", len(replies))
+	}
+	for i, reply := range replies {
+		t.Logf("reply %d, finish reason %q, %+v: %.200q", i+1, reply.FinishReason, reply.Usage, reply.Content)
+		equal(t, "interrupted", reply.Interrupted, i == 0)
+		equal(t, "has text", reply.Content+reply.Reasoning != "", true)
+	}
+	equal(t, "usage is reported", replies[1].Usage.InputTokens > 0 && replies[1].Usage.OutputTokens > 0, true)
+	s.noStepFailed(session)
+}
+
+func TestLiveARestoredSessionHitsTheCache(t *testing.T) {
+	r := newLiveRig(t)
+	s := r.serveLive()
+	// Hosted providers cache nothing under about a thousand tokens.
+	session := s.createLive(inventory(1100)+"What is the capital of France?", 16)
+	first := s.answered(session).Usage
+	s.do(200, "POST "+session+"/stop", "")
+	s.shutDown()
+
+	s = r.serveLive()
+	s.do(200, "POST "+session+"/restore", "")
+	total := s.ask(session, "And of Italy?").Usage
+	input, cached := total.InputTokens-first.InputTokens, total.CachedTokens-first.CachedTokens
+	t.Logf("the first turn read %d tokens; the second read %d, of which %d were cached", first.InputTokens, input, cached)
+	equal(t, "the second request is longer", input > first.InputTokens, true)
+	equal(t, "most of the first request was cached", cached > first.InputTokens/2, true)
+	s.noStepFailed(session)
+}
+
+func TestLiveAKilledServerFinishesTheTurn(t *testing.T) {
+	r := newLiveRig(t)
+	s := r.serveLive()
+	session := s.createLive(longPrompt, 64)
+	s.follow(session, `"channel":`)
+	s.end(syscall.SIGKILL)
+
+	s = r.serveLive()
+	equal(t, "tokens were written", s.answered(session).Usage.OutputTokens > 0, true)
+	steps := liveEvents[*events.StepStart](s, session)
+	if len(steps) != 2 {
+		t.Fatalf("got %d requests, want the lost one and its repeat", len(steps))
+	}
+	equal(t, "the repeated request", steps[1].SHA256, steps[0].SHA256)
+}
+
+func TestLiveAToolCall(t *testing.T) {
+	s := newLiveRig(t).serveLive()
+	session := s.createLive("Use the read tool to read note.txt.", 64, "read")
+	status := s.answered(session)
+	s.noStepFailed(session)
+	contains(t, s.do(200, "GET "+session+"/events", ""), `"toolsBlob"`)
+	results := liveEvents[*events.ToolResult](s, session)
+	if len(results) == 0 {
+		t.Skipf("the server took the tool's schema, but the model made no call: %.200q", status.LastReply)
+	}
+	replies := liveEvents[*events.AssistantMessage](s, session)
+	t.Logf("calls %+v gave %q; then %.200q", replies[0].Calls, results[0].Content, status.LastReply)
+	equal(t, "the server took the result back", len(replies) > 1, true)
+	if !results[0].IsError {
+		contains(t, results[0].Content, "marmalade")
+	}
+}
+
+func TestLiveAnOverflowLeadsToCompaction(t *testing.T) {
+	window, err := strconv.Atoi(os.Getenv("REMOTE_TASK_LIVE_CONTEXT"))
+	if err != nil || window < 1024 || window > 16384 {
+		t.Skip("set REMOTE_TASK_LIVE_CONTEXT to the server's real context window, from 1024 to 16384")
+	}
+	s := newLiveRig(t).serveLive()
+	prompt := inventory(window/4) + "Say OK."
+	session := s.createLive(prompt, 16)
+	s.answered(session)
+	for turn := 2; len(liveEvents[*events.StepFailed](s, session)) == 0; turn++ {
+		if turn > 8 {
+			t.Fatal("the server took twice its window without complaint")
+		}
+		s.ask(session, prompt)
+	}
+	for _, failed := range liveEvents[*events.StepFailed](s, session) {
+		t.Log(failed.Error)
+		equal(t, "taken for an overflow", failed.Overflow, true)
+	}
+	equal(t, "compacted", len(liveEvents[*events.ContextCompacted](s, session)) > 0, true)
+	s.ask(session, "Say OK.")
+	for _, reply := range liveEvents[*events.AssistantMessage](s, session) {
+		t.Logf("a request of %d tokens was answered", reply.Usage.InputTokens)
+	}
+}
+
+// inventory returns about that many tokens of dull text.
+func inventory(tokens int) string {
+	var text strings.Builder
+	for i := range tokens / 11 {
+		fmt.Fprintf(&text, "Shelf %d holds a box of blue pencils.\n", i+1)
+	}
+	return text.String()
+}
