@@ -15,6 +15,7 @@ const maxOffset = 1_000_000
 func (s *Server) memoryRoutes(scope *echo.Group) {
 	scope.GET("", s.entries)
 	scope.POST("", s.addEntry)
+	scope.POST("/import", s.importEntries)
 	scope.GET("/journal", s.journal)
 	scope.GET("/:entryId", s.traceEntry)
 	scope.DELETE("/:entryId", s.forgetEntry)
@@ -42,6 +43,19 @@ func (s *Server) addEntry(c echo.Context) error {
 	return answer(c, http.StatusCreated, struct {
 		Entry *projections.Entry `json:"entry"`
 	}{entry}, err)
+}
+
+type importRequest struct {
+	Content string `json:"content"`
+}
+
+func (s *Server) importEntries(c echo.Context) error {
+	ctx, body, err := bind[importRequest](s, c)
+	if err != nil {
+		return err
+	}
+	imported, err := s.options.Memory.Import(ctx, c.Param("id"), body.Content)
+	return answer(c, http.StatusOK, imported, err)
 }
 
 func (s *Server) journal(c echo.Context) error {

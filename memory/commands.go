@@ -44,6 +44,7 @@ func (m *Memory) List(ctx context.Context, workspace string, q Query) (Page, err
 	if err != nil {
 		return Page{}, err
 	}
+	m.mirror.catchUp(stream)
 	var entries []projections.Entry
 	if strings.TrimSpace(q.Text) == "" {
 		entries, err = m.store.Entries(stream, q.History, q.Limit+1, q.Offset)

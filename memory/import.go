@@ -1,0 +1,118 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/memory/internal/notefile"
+)
+
+const maxImported = 20_000
+
+// Imported says what an import did.
+type Imported struct {
+	Added int `json:"added"`
+	// Skipped counts the notes that the scope has or once had, and the file's own repeats.
+	Skipped int `json:"skipped"`
+	// GoalSet says that the workspace had no goal, and now has the file's.
+	GoalSet bool `json:"goalSet"`
+}
+
+// archive is a file to import, of any form.
+type archive struct {
+	goal  string
+	notes []archived
+}
+
+type archived struct {
+	Note
+	place, scope, session string
+	at                    time.Time
+}
+
+// Import adds the notes of a MEMORY.md or of a JSON sidecar: all of them, or with an error none.
+func (m *Memory) Import(ctx context.Context, workspace, content string) (Imported, error) {
+	file, broken := readArchive(content, workspace == "")
+	return write(ctx, m, workspace, func(c *changes, stream string) (done Imported, err error) {
+		if broken != nil {
+			return done, engine.Refuse(engine.Invalid, "bad-import", "nothing was imported: %v", broken)
+		}
+		for _, note := range file.notes {
+			isNew, err := c.importNote(m.destination(stream, note.scope), note)
+			if err != nil {
+				return Imported{}, err
+			}
+			if isNew {
+				done.Added++
+			}
+		}
+		done.Skipped = len(file.notes) - done.Added
+		if workspace == "" || file.goal == "" {
+			return done, nil
+		}
+		saved, err := m.engine.Workspace(workspace)
+		if done.GoalSet = err == nil && saved.Goal == ""; done.GoalSet {
+			c.tx.Emit(stream, &events.WorkspaceSaved{Path: saved.Path, Title: saved.Title, Goal: file.goal})
+		}
+		return done, err
+	})
+}
+
+// importNote adds only a text that the scope never had: a file knows nothing of what happened after it was written.
+func (c *changes) importNote(stream string, note archived) (isNew bool, err error) {
+	c.tx.Guard(stream)
+	if same, err := c.memory.store.SameEntries(stream, c.memory.redact(note.Content)); err != nil || len(same) > 0 {
+		return false, err
+	}
+	_, isNew, err = c.add(stream, events.MemoryAdded{
+		Kind: note.Kind, Content: note.Content, Tags: note.Tags, SessionID: note.session, Source: "import", CreatedAt: plausible(note.at, c.tx.Now()),
+	}, false)
+	return isNew, err
+}
+
+// jsonStart also finds a sidecar that has stray lines above it, so that it is refused and not read as notes.
+var jsonStart = regexp.MustCompile(`\A\s*(?:\{|\[\s*[{\["\]])|(?m:^\{\s*"(?:goal|entries|memory|cursors|updatedAt)"\s*:)`)
+
+func readArchive(content string, global bool) (file archive, err error) {
+	text, err := notefile.Text(content)
+	if err != nil {
+		return file, err
+	}
+	if jsonStart.MatchString(text) {
+		file, err = readSidecar(text)
+	} else {
+		file, err = readMarkdown(text)
+	}
+	if err != nil {
+		return file, err
+	}
+	if len(file.notes) > maxImported {
+		return file, fmt.Errorf("the file has %d notes, and one import takes %d at most", len(file.notes), maxImported)
+	}
+	for _, note := range file.notes {
+		// Tags are left out of the check: add keeps those that are valid.
+		if err := (&Note{Kind: note.Kind, Content: note.Content}).check(); err != nil {
+			return file, fmt.Errorf("%s: %w", note.place, err)
+		}
+		if global && note.scope == "workspace" {
+			return file, fmt.Errorf("%s: its scope is workspace, so import the file into a workspace", note.place)
+		}
+	}
+	return file, nil
+}
+
+func readMarkdown(text string) (file archive, err error) {
+	parsed, err := notefile.Parse(text)
+	if err == nil && len(parsed.Notes) == 0 && parsed.Revision == nil {
+		err = errors.New("the file has no notes")
+	}
+	for _, note := range parsed.Notes {
+		file.notes = append(file.notes, archived{Note: Note{Kind: typedKind, Content: note.Text}, place: fmt.Sprintf("line %d, column 1", note.Line), at: note.At})
+	}
+	return file, err
+}

@@ -1,0 +1,115 @@
+package memory
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+)
+
+const (
+	importedNotes   = "# Memory\n\n- 2025-03-04 12:05 · We use Go\n- 2025-03-05 08:00 · 修改api服务\n"
+	importedSidecar = `{
+  "goal": "Ship it",
+  "entries": [
+    {"id": "x", "scope": "workspace", "kind": "decision", "content": "We use Go", "tags": ["lang"], "sessionId": "s-1", "createdAt": "2025-03-04T12:05:06.007Z"},
+    {"kind": "todo", "content": "修改api服务", "createdAt": "2025-03-05T08:00:00Z"}
+  ],
+  "cursors": {"s-1": 12},
+  "updatedAt": "2025-03-06T00:00:00Z"
+}`
+)
+
+func (r *rig) imports(workspace, content string) Imported {
+	r.t.Helper()
+	done, err := r.memory.Import(r.t.Context(), workspace, content)
+	must(r.t, err)
+	return done
+}
+
+func TestImportReadsEveryForm(t *testing.T) {
+	r := newRig(t, setup{})
+	const (
+		fromNotes   = "2025-03-05T08:00:00.000Z fact 修改api服务 [] ;2025-03-04T12:05:00.000Z fact We use Go [] ;"
+		fromSidecar = "2025-03-05T08:00:00.000Z todo 修改api服务 [] ;2025-03-04T12:05:06.007Z decision We use Go [lang] s-1;"
+	)
+	windows := func(text string) string { return "\ufeff\r\n" + strings.ReplaceAll(text, "\n", " \r\n\r\n") }
+	loose := strings.NewReplacer(`"decision"`, `" Decision"`, `["lang"]`, `"lang, "`, `"2025-03-05T08:00:00Z"`, `1741161600000`, `T12:05:06.007Z`, ` 14:05:06.007+02:00`)
+	for content, want := range map[string]string{
+		importedNotes: fromNotes, windows(importedNotes): fromNotes,
+		importedSidecar: fromSidecar, windows(importedSidecar): fromSidecar, loose.Replace(importedSidecar): fromSidecar,
+		`{"goal": null, "memory": "one\ntwo", "updatedAt": "2025-03-06"}`:                                           "2025-03-06T00:00:00.000Z insight one\ntwo [] ;",
+		`{"entries": [{"content": "a", "kind": 7, "tags": [1, "b"], "sessionId": "-", "createdAt": "2025-03-06"}]}`: "2025-03-06T00:00:00.000Z insight a [b] ;",
+	} {
+		workspace := r.addWorkspace()
+		done := r.imports(workspace, content)
+		page, err := r.memory.List(t.Context(), workspace, Query{Limit: 10})
+		must(t, err)
+		var got string
+		for _, e := range page.Entries {
+			at, _ := e.CreatedAt.MarshalText()
+			got += fmt.Sprintf("%s %s %s %v %s;", at, e.Kind, e.Content, e.Tags, e.SessionID)
+			equal(t, "source", e.Source, "import")
+		}
+		equal(t, content, got, want)
+		equal(t, "answer", done, Imported{Added: len(page.Entries), GoalSet: want == fromSidecar})
+	}
+}
+
+func TestImportTwiceAddsNothing(t *testing.T) {
+	r := newRig(t, setup{})
+	const content = `{"goal": "first", "entries": [{"content": "We use MySQL"}, {"content": "we use  mysql"}, {"content": "unwanted"},
+		{"content": "token: abcd1234efgh"}, {"content": "likes tea", "scope": "global"}]}`
+	equal(t, "first answer", r.imports(r.workspace, content), Imported{Added: 4, Skipped: 1, GoalSet: true})
+	equal(t, "global entries", r.live(""), "likes tea")
+	r.stop(r.open(r.workspace, "<We use PostgreSQL|MySQL>"))
+	for _, text := range []string{"unwanted", "token: [redacted]"} {
+		same, err := r.Store.SameEntries(r.workspace, text)
+		must(t, err)
+		must(t, r.memory.Forget(t.Context(), r.workspace, same[0].ID))
+	}
+	equal(t, "second answer", r.imports(r.workspace, strings.Replace(content, "first", "second", 1)), Imported{Skipped: 5})
+	equal(t, "entries", r.live(r.workspace), "We use PostgreSQL")
+	workspace, err := r.Engine.Workspace(r.workspace)
+	must(t, err)
+	equal(t, "goal", workspace.Goal, "first")
+}
+
+func TestImportCutsALongOlderMemory(t *testing.T) {
+	var text strings.Builder
+	for i := range 1000 {
+		fmt.Fprintf(&text, "línea %d\n", i)
+	}
+	parts := cutToFit(text.String())
+	equal(t, "parts", len(parts), 3)
+	equal(t, "nothing is lost", strings.Join(parts, "\n")+"\n" == text.String(), true)
+}
+
+func TestImportRefusesABrokenFileWhole(t *testing.T) {
+	r := newRig(t, setup{})
+	for content, want := range map[string]string{
+		"":                            "the file has no notes",
+		"- a\n- 2025-02-30 10:00 · b": "line 2, column 3: \"2025-02-30 10:00\" is not a date",
+		"- a\n- " + strings.Repeat("x", maxContent+1):                 "line 2, column 1: content is longer than 4000",
+		strings.Repeat("a\n", maxImported+1):                          "20000 at most",
+		"{\"goal\": \"g\",\r\n \"entries\": [{\"content\": \"é\"},]}": "line 2, column 31: this is not valid JSON: invalid character ']'",
+		importedSidecar[:40]:                                          "line 4, column 2: this is not valid JSON: unexpected end",
+		"Exported on Monday\n" + importedSidecar:                      "line 1, column 1: this is not valid JSON",
+		`{"entries": {}}`:                                             "entries must be a list, and is a JSON object",
+		`{"memory": 5}`:                                               "line 1, column 12: memory must be a string",
+		`[{"content": "a"}]`:                                          "expected a JSON object, and found array",
+		`{"goal": "g", "entrys": [{"content": "a"}]}`:                 "has neither",
+		`{"goal": "g", "entries": [{"content": "a"}, {}]}`:            "entry 2: content is missing",
+		`{"entries": [{"content": "a"}, {"content": ["b"]}]}`:         "entry 2: content must be a string",
+	} {
+		_, err := r.memory.Import(t.Context(), r.workspace, content)
+		if refusal := engine.AsError(err); refusal == nil || refusal.Code != "bad-import" || !strings.Contains(refusal.Message, want) {
+			t.Errorf("%.60q gave %v, want %s", content, err, want)
+		}
+	}
+	equal(t, "events", len(r.Events(r.workspace)), 1)
+	if _, err := r.memory.Import(t.Context(), "", importedSidecar); err == nil || !strings.Contains(err.Error(), "entry 1: its scope is workspace") {
+		t.Errorf("a workspace's entries into the global scope: %v", err)
+	}
+}

@@ -1,0 +1,213 @@
+package memory
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+const (
+	// After a pass the writer rests for mirrorRest, or restFactor times as long as the pass took if that is more.
+	// So a burst of commits is one write, and a large scope can't keep a core busy.
+	mirrorRest = 100 * time.Millisecond
+	restFactor = 4
+)
+
+// mirror keeps the Markdown files in step with the log, both ways. With no Dir, its methods do nothing.
+type mirror struct {
+	memory  *Memory
+	dir     string
+	folders sync.Map // *folder by stream
+
+	// mu is taken by commits, so nothing slow happens under it.
+	mu  sync.Mutex
+	due map[string]*chores // by stream
+
+	// pass is held while what was due is written.
+	pass   sync.Mutex
+	wake   chan struct{}
+	closed context.Context
+	stop   context.CancelFunc
+	writer sync.WaitGroup
+}
+
+// chores are the files of a scope that are behind the log.
+type chores struct {
+	notes   bool
+	days    map[string]bool
+	allDays bool
+}
+
+func newMirror(m *Memory) *mirror {
+	r := &mirror{memory: m, dir: m.config.Dir, due: map[string]*chores{}, wake: make(chan struct{}, 1)}
+	r.closed, r.stop = context.WithCancel(context.Background())
+	return r
+}
+
+func (r *mirror) start() {
+	if r.dir == "" {
+		return
+	}
+	r.writer.Go(func() {
+		streams, err := r.streams()
+		if err != nil {
+			r.memory.config.Logger.Warn("the memory files were not repaired", "reason", err)
+		}
+		for _, stream := range streams {
+			r.mark(stream, func(c *chores) { c.notes, c.allDays = true, true })
+		}
+		for {
+			select {
+			case <-r.closed.Done():
+				return
+			case <-r.wake:
+			}
+			began := time.Now()
+			r.flush()
+			select {
+			case <-r.closed.Done():
+			case <-time.After(max(mirrorRest, restFactor*time.Since(began))):
+			}
+		}
+	})
+}
+
+func (r *mirror) close() {
+	r.stop()
+	r.writer.Wait()
+	// Taking in an edit is a commit, which may leave a journal due.
+	r.flush()
+	r.flush()
+}
+
+func (r *mirror) streams() ([]string, error) {
+	streams, err := r.memory.store.WorkspaceStreams()
+	return append(streams, events.GlobalStream), err
+}
+
+func (r *mirror) committed(appended []events.Event) {
+	if r.dir == "" || events.IsSession(appended[0].Stream) {
+		return
+	}
+	r.mark(appended[0].Stream, func(c *chores) {
+		for i := range appended {
+			switch e := &appended[i]; e.Data.(type) {
+			case *events.MemoryAdded, *events.MemorySuperseded, *events.WorkspaceSaved:
+				c.notes = true
+			case *events.MemoryForgotten, *events.WorkspaceDeleted:
+				c.notes, c.allDays = true, true
+			case *events.MemoryDistilled:
+				c.days[time.UnixMilli(e.At).UTC().Format(time.DateOnly)] = true
+			}
+		}
+	})
+}
+
+func (r *mirror) mark(stream string, change func(*chores)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.due[stream] == nil {
+		r.due[stream] = &chores{days: map[string]bool{}}
+	}
+	change(r.due[stream])
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+}
+
+// flush writes what is due.
+func (r *mirror) flush() {
+	r.pass.Lock()
+	defer r.pass.Unlock()
+	r.mu.Lock()
+	due := r.due
+	r.due = map[string]*chores{}
+	r.mu.Unlock()
+
+	// A global entry that was forgotten is in the journal of the workspace that it came from.
+	if global := due[events.GlobalStream]; global != nil && global.allDays {
+		streams, err := r.streams()
+		if err != nil {
+			r.memory.config.Logger.Warn("the memory journals were not rewritten", "reason", err)
+		}
+		for _, stream := range streams {
+			if due[stream] == nil {
+				due[stream] = &chores{}
+			}
+			due[stream].allDays = true
+		}
+	}
+	for stream, todo := range due {
+		if f, err := r.folder(stream); err != nil {
+			r.memory.config.Logger.Warn("the memory files were not written", "scope", stream, "reason", err)
+		} else if f != nil {
+			_ = f.update(*todo)
+		}
+	}
+}
+
+// catchUp turns what people saved in the scopes' files into events. While nothing was saved, that is one stat each.
+// A file's trouble is logged and fails no request. The caller must not be in an Update about one of the scopes.
+func (r *mirror) catchUp(streams ...string) {
+	if r.dir == "" {
+		return
+	}
+	for _, stream := range streams {
+		f, _ := r.folder(stream)
+		if f == nil {
+			continue
+		}
+		if now, err := os.Stat(f.notes); err != nil {
+			r.mark(stream, func(c *chores) { c.notes = true })
+		} else if !f.hasRead(now) {
+			f.catchUp()
+		}
+	}
+}
+
+// Rewrite takes in pending edits, and then writes every MEMORY.md and journal anew from the projection and removes
+// those that it doesn't explain. Without an error, none of them holds erased text afterwards.
+// It must not be called from inside an Update.
+func (m *Memory) Rewrite() error {
+	r := m.mirror
+	if r.dir == "" {
+		return nil
+	}
+	r.pass.Lock()
+	defer r.pass.Unlock()
+	// The folders are listed first, so that one which appears meanwhile is not taken for stale.
+	root := filepath.Join(r.dir, workspacesDir)
+	present, err := os.ReadDir(root)
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	streams, err := r.streams()
+	if err != nil {
+		return err
+	}
+	r.catchUp(streams...)
+	var failures []error
+	known := map[string]bool{}
+	for _, stream := range streams {
+		f, err := r.folder(stream)
+		if err != nil {
+			return err
+		}
+		if f != nil {
+			known[f.dir] = true
+			failures = append(failures, f.update(chores{notes: true, allDays: true}))
+		}
+	}
+	for _, entry := range present {
+		if path := filepath.Join(root, entry.Name()); entry.IsDir() && !known[path] {
+			failures = append(failures, os.RemoveAll(path))
+		}
+	}
+	return errors.Join(failures...)
+}

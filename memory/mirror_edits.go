@@ -1,0 +1,197 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/memory/internal/notefile"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// typedKind is the kind of a note that a person wrote, since a line has no place for one.
+const typedKind = "fact"
+
+// baseline is what a file showed at its revision, and what has become of the scope since.
+// It is folded from the log, because the projection knows only the present.
+type baseline struct {
+	revision, through int64
+	shown, live       map[string]*projections.Entry // by id
+	retiredSince      map[string]bool               // by sameness
+	erased            bool                          // an event up to the revision was
+}
+
+func newBaseline(revision int64) *baseline {
+	return &baseline{revision: revision, live: map[string]*projections.Entry{}, retiredSince: map[string]bool{}}
+}
+
+// advance folds the events that it hasn't yet, so that a retry after a conflict is quick.
+func (b *baseline) advance(ctx context.Context, store *projections.Store, stream string) error {
+	retire := func(id string) {
+		if entry := b.live[id]; entry != nil && b.through > b.revision {
+			b.retiredSince[projections.Sameness(entry.Content)] = true
+		}
+		delete(b.live, id)
+	}
+	for e, err := range store.Stream(ctx, stream, b.through, events.End) {
+		if err != nil {
+			return err
+		}
+		b.through = e.Seq
+		switch d := e.Data.(type) {
+		case nil:
+			b.erased = b.erased || e.Seq <= b.revision
+		case *events.MemoryAdded:
+			b.live[d.ID] = &projections.Entry{
+				ID: d.ID, Kind: d.Kind, Content: d.Content, Tags: d.Tags, CreatedAt: projections.Instant(cmp.Or(d.CreatedAt, e.At)), Stream: stream, Seq: e.Seq,
+			}
+		case *events.MemorySuperseded:
+			retire(d.ID)
+		case *events.MemoryForgotten:
+			retire(d.ID)
+		case *events.WorkspaceDeleted:
+			for id := range b.live {
+				retire(id)
+			}
+		}
+		if e.Seq == b.revision {
+			b.shown = maps.Clone(b.live)
+		}
+	}
+	return nil
+}
+
+// stillLive is false, too, for an entry that was retired and added again: that one is newer than the file.
+func (b *baseline) stillLive(entry *projections.Entry) bool {
+	return entry != nil && b.live[entry.ID] == entry
+}
+
+// differences returns the entries that the notes no longer say, in the file's order, and the notes that are no entry's.
+func (b *baseline) differences(notes []notefile.Note) (removed []*projections.Entry, written []notefile.Note) {
+	kept := make(map[string]bool, len(b.shown))
+	for _, entry := range b.shown {
+		kept[wording(entry.Content)] = false
+	}
+	for _, note := range notes {
+		key := wording(note.Text)
+		if _, known := kept[key]; !known {
+			written = append(written, note)
+		}
+		kept[key] = true
+	}
+	for _, entry := range b.shown {
+		if !kept[wording(entry.Content)] {
+			removed = append(removed, entry)
+		}
+	}
+	slices.SortFunc(removed, func(a, b *projections.Entry) int {
+		return cmp.Or(cmp.Compare(a.CreatedAt, b.CreatedAt), cmp.Compare(a.Seq, b.Seq))
+	})
+	return removed, written
+}
+
+// wording is equal for texts that an editor has only indented or wrapped differently.
+func wording(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// takeEdits commits the difference between a saved file and the revision that it names. Taking the same file twice
+// changes nothing. One that names no revision of this scope showed nothing, and so can only add.
+func (m *Memory) takeEdits(stream string, file notefile.File) error {
+	revision, err := m.revisionOf(stream, file)
+	if err != nil {
+		return err
+	}
+	base, passedOver := newBaseline(revision), 0
+	err = m.engine.Update(context.Background(), stream, func(tx *engine.Tx) error {
+		tx.Guard(stream)
+		if stream != events.GlobalStream {
+			if workspace, err := m.registered(tx, stream); workspace == "" {
+				return err
+			}
+		}
+		if err := base.advance(tx.Context(), m.store, stream); err != nil {
+			return err
+		}
+		// If the file showed entries that are erased by now, any dated line that the log doesn't explain may be one of them.
+		wary := base.erased && file.Revision.Notes != len(base.shown)
+		c := m.changes(tx)
+		passedOver = 0
+		for _, edit := range pairEdits(base.differences(file.Notes)) {
+			var err error
+			switch {
+			case edit.note == nil && base.stillLive(edit.old):
+				_, err = c.forget(stream, edit.old.ID)
+			case edit.note == nil:
+			case wary && !edit.note.At.IsZero():
+				passedOver++
+			default:
+				err = c.takeNote(stream, base, edit)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err == nil && passedOver > 0 {
+		m.config.Logger.Warn("a memory file is older than an erasure, so its new and changed lines with a date were left out", "scope", stream, "lines", passedOver)
+	}
+	return err
+}
+
+// revisionOf returns 0 for a file that comes from another scope or database.
+func (m *Memory) revisionOf(stream string, file notefile.File) (int64, error) {
+	if file.Revision == nil || file.Revision.Seq == 0 || len(file.Revision.Hash) < shortHash {
+		return 0, nil
+	}
+	found, _, err := m.store.Read(stream, file.Revision.Seq-1, 1)
+	if len(found) == 0 || !strings.HasPrefix(found[0].Hash, file.Revision.Hash) {
+		return 0, err
+	}
+	return file.Revision.Seq, nil
+}
+
+// takeNote adds a line that a person wrote, in the place of the entry that it was before, if any.
+func (c *changes) takeNote(stream string, base *baseline, edit lineEdit) error {
+	added := events.MemoryAdded{Kind: typedKind, Content: c.memory.redact(edit.note.Text), Source: "file", CreatedAt: plausible(edit.note.At, c.tx.Now())}
+	if err := (&Note{Kind: added.Kind, Content: added.Content}).check(); err != nil {
+		return brokenFile{fmt.Errorf("line %d, column 1: %w", edit.note.Line, err)}
+	}
+	sameness := projections.Sameness(added.Content)
+	if base.retiredSince[sameness] {
+		return nil
+	}
+	old := edit.old
+	if old != nil {
+		if added.Kind, added.Tags = old.Kind, old.Tags; sameMinute(old, edit.note) {
+			added.CreatedAt = int64(old.CreatedAt)
+		}
+		if wording(old.Content) == wording(added.Content) {
+			return nil
+		}
+	}
+	replaces := base.stillLive(old)
+	if replaces {
+		// Retired first, or a mere change of letter case would be found to be live already.
+		c.retired[old.Ref()] = true
+	}
+	entry, _, err := c.add(stream, added, true)
+	if err == nil && replaces {
+		c.tx.Emit(stream, &events.MemorySuperseded{ID: old.ID, By: entry.ID})
+	}
+	return err
+}
+
+// plausible returns a date from a file in epoch milliseconds, or 0 for one that no note can have.
+// A day's grace allows for local time.
+func plausible(at, now time.Time) int64 {
+	if at.UnixMilli() <= 0 || at.After(now.AddDate(0, 0, 1)) {
+		return 0
+	}
+	return at.UnixMilli()
+}
