@@ -13,7 +13,7 @@ type AnswerRequest struct {
 	ID       string                  `json:"id"`
 	Approve  *bool                   `json:"approve,omitempty"`
 	Feedback string                  `json:"feedback,omitempty"`
-	Selected []string                `json:"selected,omitempty"`
+	Selected []string                `json:"selected,omitzero"`
 	Answers  map[string]events.Texts `json:"answers,omitempty"`
 }
 
@@ -47,10 +47,32 @@ func (req *AnswerRequest) closing(wait *events.WaitOpened) (*events.WaitClosed, 
 	case wait.Kind == events.Question:
 		closed.Outcome, closed.Answers = events.Answered, req.Answers
 		return closed, checkAnswers(wait.Questions, req.Answers)
+	case len(wait.Tasks) > 0 && (req.Approve != nil || req.Selected != nil):
+		return closed, selectTasks(wait.Tasks, closed)
 	case req.Approve == nil:
 		return nil, badRequest("this %s needs approve: true or false", wait.Kind)
 	}
 	return closed, nil
+}
+
+// selectTasks checks a selection. Approving without one selects every task, and an empty one rejects them all.
+func selectTasks(tasks []events.Choice, closed *events.WaitClosed) error {
+	titles := make([]string, len(tasks))
+	for i, task := range tasks {
+		titles[i] = task.Title
+	}
+	if closed.Selected == nil {
+		closed.Selected = titles
+	}
+	if closed.Selected = distinct(closed.Selected); len(closed.Selected) == 0 {
+		closed.Outcome = events.Rejected
+	}
+	for _, title := range closed.Selected {
+		if !slices.Contains(titles, title) {
+			return badRequest("%.200q is not on offer; the titles are %q", title, titles)
+		}
+	}
+	return nil
 }
 
 func checkAnswers(questions []events.Ask, answers map[string]events.Texts) error {

@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 
+	"github.com/remotetask/remote-task/engine/internal/core"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -50,17 +51,31 @@ func setLimit[N int64 | float64](limit, given *N) {
 	}
 }
 
-// overBudget pauses a session that may not take another step.
-func (tx *Tx) overBudget(s *Session, step int) (bool, error) {
-	budget, tokens := s.Budget, s.Usage.InputTokens+s.Usage.OutputTokens
-	over := step > tx.engine.options.MaxStepsPerTurn ||
-		budget.MaxSteps > 0 && s.Steps >= budget.MaxSteps ||
-		budget.MaxTokens > 0 && tokens >= budget.MaxTokens ||
-		budget.MaxCostUSD > 0 && s.Usage.CostUSD >= budget.MaxCostUSD
+// overBudget pauses the tree of a session that may not take another step.
+func (tx *Tx) overBudget(s *Session, a core.CallModel) (bool, error) {
+	budget := tx.Budget(s)
+	over := a.Step > tx.engine.options.MaxStepsPerTurn
+	if !over && budget != (events.Budget{}) {
+		others, err := tx.Store().TreeSpent(s.Top(), s.ID)
+		if err != nil {
+			return false, err
+		}
+		over = budget.MaxSteps > 0 && a.Attempt == 1 && others.Steps+s.Steps >= budget.MaxSteps ||
+			budget.MaxTokens > 0 && others.Tokens+s.Usage.InputTokens+s.Usage.OutputTokens >= budget.MaxTokens ||
+			budget.MaxCostUSD > 0 && others.Cost+s.Usage.CostUSD >= budget.MaxCostUSD
+	}
 	if over {
-		tx.Pause(s, events.OverBudget)
+		tx.pauseTree(s)
 	}
 	return over, nil
+}
+
+// Budget returns the budget that s spends from, which is its root's.
+func (tx *Tx) Budget(s *Session) events.Budget {
+	if root := tx.Relative(s.Top()); root != nil {
+		return root.Budget
+	}
+	return s.Budget
 }
 
 // remindOfRepeats speaks up when a step that the model keeps repeating has had its results.

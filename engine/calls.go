@@ -27,6 +27,14 @@ func (tx *Tx) runTools(s *Session, open []core.Call) (plan, error) {
 	if err != nil {
 		return plan{}, err
 	}
+	// The ceiling may have been lowered since the session began.
+	if settings, ceiling := s.Settings, tx.engine.options.MaxPermissions; settings.Permissions.Exceeds(ceiling) {
+		settings.Permissions = ceiling
+		tx.Configure(s, settings, false)
+	}
+	if open = tx.delegate(s, offered, open); len(open) == 0 {
+		return plan{}, nil
+	}
 	first, refusal := tx.admit(s, offered, open[0])
 	switch {
 	case refusal != "":
@@ -49,6 +57,32 @@ func (tx *Tx) runTools(s *Session, open []core.Call) (plan, error) {
 	return plan{work: tx.startCalls(s, batch)}, nil
 }
 
+// delegate returns the calls that s runs itself. When none is left, it hands the others to the plugin that claims them.
+// A call that can only be refused is never handed on.
+func (tx *Tx) delegate(s *Session, offered []*Tool, open []core.Call) []core.Call {
+	for _, plugin := range tx.engine.plugins {
+		if plugin.Delegates == nil {
+			continue
+		}
+		var claimed []events.Call
+		open = slices.DeleteFunc(open, func(call core.Call) bool {
+			if call.Approval != nil || call.Answer != nil || !plugin.Delegates(tx, s, call.Name) {
+				return false
+			}
+			if _, refusal := tx.admit(s, offered, call); refusal != "" {
+				return false
+			}
+			claimed = append(claimed, call.Call)
+			return true
+		})
+		if len(open) == 0 {
+			plugin.Delegate(tx, s, claimed)
+			break
+		}
+	}
+	return open
+}
+
 // admit returns a call with its tool, or what to tell the model instead.
 func (tx *Tx) admit(s *Session, offered []*Tool, call core.Call) (admitted, string) {
 	i := slices.IndexFunc(offered, func(t *Tool) bool { return t.Name == call.Name })
@@ -57,18 +91,27 @@ func (tx *Tx) admit(s *Session, offered []*Tool, call core.Call) (admitted, stri
 	}
 	tool := offered[i]
 	arguments, err := tool.check(call.Arguments)
+	if err != nil && tool.Refusal != nil {
+		return admitted{}, tool.Refusal("bad arguments: " + err.Error())
+	}
 	if err != nil {
 		return admitted{}, fmt.Sprintf("Not run, because of bad arguments: %v. Call %s again with arguments that fit its schema.", err, call.Name)
 	}
-	a := admitted{tool: tool, Call: Call{ID: call.ID, Session: s, Arguments: arguments, Answer: call.Answer, Approved: call.Approval != nil}}
-	if call.Approval != nil {
-		if call.Approval.Outcome != events.Approved {
-			return admitted{}, strings.TrimSpace("Not run: the person rejected this call. " + call.Approval.Feedback)
-		}
+	if call.Approval != nil && call.Approval.Outcome != events.Approved {
+		return admitted{}, strings.TrimSpace("Not run: the person rejected this call. " + call.Approval.Feedback)
+	}
+	a := admitted{tool: tool, Call: Call{ID: call.ID, Session: s, Arguments: arguments, Approved: call.Approval != nil}}
+	if call.Answer != nil {
+		a.Answer, a.Waited = call.Answer, call.Waited
 		return a, ""
 	}
 	if tool.NeedsApproval != nil {
-		a.needs = tool.NeedsApproval(a.Call)
+		a.needs = tool.NeedsApproval(Call{ID: call.ID, Session: s, Arguments: arguments})
+	}
+	// An approval covers the reason that the person was shown. If another has come up since, they are asked again.
+	if a.Approved && (a.needs == "" || a.needs == call.Waited.Reason) {
+		a.needs = ""
+		return a, ""
 	}
 	if a.needs == "" && (matches(s.RequireApproval, tool.Name) || matches(tx.engine.options.RequireApproval, tool.Name)) {
 		a.needs = tool.Name + " is listed in requireApproval"

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -35,12 +36,16 @@ type CreateRequest struct {
 	Budget          *BudgetRequest  `json:"budget,omitempty"`
 	OutputSchema    json.RawMessage `json:"outputSchema,omitempty"`
 	Memory          *bool           `json:"memory,omitempty"`
+	Future          string          `json:"future,omitempty"`
+	Coordinate      *bool           `json:"coordinate,omitempty"`
 }
 
 // Created names a new session and its first prompt.
 type Created struct {
 	SessionID string `json:"sessionId"`
 	MessageID string `json:"messageId,omitempty"`
+	// Reply answers a prompt that was a command, and so has no id.
+	Reply string `json:"reply,omitempty"`
 }
 
 // Create starts a session. It returns once the prompt is on disk.
@@ -59,6 +64,9 @@ func (e *Engine) Create(ctx context.Context, req CreateRequest) (Created, error)
 			return Created{}, err
 		}
 		s := tx.Create(id, &events.SessionCreated{Settings: settings})
+		if reply, err := tx.command(s, req.Prompt); reply != "" || err != nil {
+			return Created{SessionID: id, Reply: reply}, err
+		}
 		tx.Emit(id, prompt)
 		return Created{SessionID: id, MessageID: prompt.MessageID}, tx.begin(s)
 	})
@@ -78,6 +86,12 @@ func (tx *Tx) Create(id string, created *events.SessionCreated) *Session {
 func (tx *Tx) newSettings(req *CreateRequest) (settings events.Settings, err error) {
 	settings = events.Settings{Title: strings.TrimSpace(req.Title), Cwd: tx.engine.options.DefaultCwd, Skills: distinct(req.Skills)}
 	settings.NoMemory = req.Memory != nil && !*req.Memory
+	if settings.Coordinate = tx.engine.options.Coordinate; req.Coordinate != nil {
+		settings.Coordinate = *req.Coordinate
+	}
+	if settings.Future, err = FutureMode(cmp.Or(req.Future, "off")); err != nil {
+		return settings, err
+	}
 	if err := checkTitle(settings.Title); err != nil {
 		return settings, err
 	}
@@ -140,6 +154,17 @@ func (tx *Tx) check(settings *events.Settings) error {
 		}
 	}
 	return nil
+}
+
+// FutureMode reads a mode as clients name it.
+func FutureMode(name string) (events.FutureMode, error) {
+	switch mode := events.FutureMode(name); mode {
+	case events.FutureOn, events.FutureRaw:
+		return mode, nil
+	case "off":
+		return "", nil
+	}
+	return "", badRequest("the future mode is %.40q, and must be off, on or raw", name)
 }
 
 func tooManySkills() error { return badRequest("a session can have %d skills at most", maxSkills) }

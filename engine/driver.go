@@ -124,6 +124,9 @@ func (tx *Tx) advance(s *Session) (next plan, err error) {
 			tx.windDown(s, action)
 			break
 		}
+		if tx.preempted(s, action) {
+			continue
+		}
 		switch a := action.(type) {
 		case nil:
 			return plan{}, nil
@@ -147,6 +150,20 @@ func (tx *Tx) advance(s *Session) (next plan, err error) {
 		}
 	}
 	return next, err
+}
+
+// preempted lets plugins speak before a request or a call, and reports whether one did.
+func (tx *Tx) preempted(s *Session, action core.Action) bool {
+	seq := s.Seq
+	switch action.(type) {
+	case core.RunTools, core.CallModel:
+		for _, plugin := range tx.engine.plugins {
+			if plugin.BeforeStep != nil && s.Seq == seq {
+				plugin.BeforeStep(tx, s)
+			}
+		}
+	}
+	return s.Seq != seq
 }
 
 // windDown is advance during a shutdown: it begins nothing.

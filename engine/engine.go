@@ -32,6 +32,8 @@ type Options struct {
 	// Permissions is a new session's unless it asks for others, and MaxPermissions the most that it may ask for.
 	Permissions, MaxPermissions events.Permissions
 	RequireApproval             []string
+	// Coordinate is whether a new session may run others, unless it says.
+	Coordinate bool
 	// Secrets returns what must be kept out of the log, besides the providers' keys.
 	Secrets func() []string
 	// Now is the clock that stamps events.
@@ -50,6 +52,16 @@ type Retry struct {
 type Plugin struct {
 	// Tools returns the tools to offer a session, in a stable order.
 	Tools func(*events.Settings) []*Tool
+	// System returns what to add to a session's system prompt.
+	System func(*events.Settings) string
+	// Command answers a prompt that starts with a slash, given its words, or returns "" to let it pass.
+	Command func(tx *Tx, s *Session, words []string) (reply string, err error)
+	// Delegates claims a tool's calls. Once the step's other calls have ended, Delegate gets them all,
+	// and must suspend the session or give them results.
+	Delegates func(tx *Tx, s *Session, tool string) bool
+	Delegate  func(tx *Tx, s *Session, calls []events.Call)
+	// BeforeStep may end a turn before its next request or call.
+	BeforeStep func(tx *Tx, s *Session)
 	// Check refuses settings that a client asked for.
 	Check func(*events.Settings) error
 	// Context returns what the model should be told before prompt. Prompt is nil when there is none to
@@ -105,7 +117,7 @@ func New(options Options) *Engine {
 	}
 	e := &Engine{options: options, store: options.Store, runs: map[string]*run{}, enqueued: map[string]bool{}}
 	e.stopping, e.stop = context.WithCancel(context.Background())
-	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext}, Plugin{Context: outputContext, Observe: remindOfRepeats})
+	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext}, Plugin{Context: outputContext, Observe: remindOfRepeats}, Plugin{Observe: followTree})
 	return e
 }
 

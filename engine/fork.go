@@ -45,7 +45,7 @@ func (e *Engine) Fork(ctx context.Context, parent string, req ForkRequest) (Crea
 			return Created{SessionID: id}, nil
 		}
 		accepted, err := tx.prompt(s, &PromptRequest{Prompt: *req.Prompt})
-		return Created{SessionID: id, MessageID: accepted.MessageID}, err
+		return Created{SessionID: id, MessageID: accepted.MessageID, Reply: accepted.Reply}, err
 	})
 }
 

@@ -51,6 +51,9 @@ func (e *Engine) Resume(ctx context.Context, id string, req ResumeRequest) (proj
 			return Refuse(Conflict, "not-paused", "the session is %s, and only a paused one can be resumed", s.Phase())
 		}
 		if settings := s.Settings; req.Budget != nil {
+			if s.Root != "" {
+				return badRequest("the budget belongs to session %s, which this one works for: resume that", s.Root)
+			}
 			settings.Budget = req.Budget.over(s.Budget)
 			if err := tx.checkBudget(settings.Budget, s.TurnModel()); err != nil {
 				return err
@@ -77,9 +80,13 @@ func (tx *Tx) Stop(s *Session) {
 	}
 	tx.cancelTurn(s, events.Cancelled, false)
 	for _, prompt := range s.Inbox {
-		tx.Emit(s.ID, &events.InboxDiscarded{MessageID: prompt.MessageID})
+		if !prompt.Report {
+			tx.Emit(s.ID, &events.InboxDiscarded{MessageID: prompt.MessageID})
+		}
 	}
-	tx.Emit(s.ID, &events.SessionStopped{})
+	if !s.Stopped { // a plugin may have stopped it at the end of its turn
+		tx.Emit(s.ID, &events.SessionStopped{})
+	}
 }
 
 // RestoreRequest holds what may change when a session is restored. Skills that are not nil replace the session's.

@@ -20,7 +20,16 @@ const cachedBlobs = 512
 // render fills in the blobs that every request of a session begins with. They are logged as rendered,
 // so a later configuration or release changes nothing for a session that exists.
 func (tx *Tx) render(settings *events.Settings, began time.Time) {
-	settings.SystemBlob = tx.addBlob(fmt.Appendf(nil, "%s\nWorking directory: %s\nDate at the start of this session (UTC): %s", systemPrompt, settings.Cwd, day(began)))
+	system := append(make([]byte, 0, 1024), systemPrompt...)
+	for _, plugin := range tx.engine.plugins {
+		if plugin.System == nil {
+			continue
+		}
+		if text := plugin.System(settings); text != "" {
+			system = append(append(system, '\n'), text...)
+		}
+	}
+	settings.SystemBlob = tx.addBlob(fmt.Appendf(system, "\nWorking directory: %s\nDate at the start of this session (UTC): %s", settings.Cwd, day(began)))
 	settings.ToolsBlob = ""
 	tools, separator := make([]byte, 0, 8192), byte('[')
 	for _, tool := range tx.engine.tools(settings) {
@@ -29,6 +38,20 @@ func (tx *Tx) render(settings *events.Settings, began time.Time) {
 	if len(tools) > 0 {
 		settings.ToolsBlob = tx.addBlob(append(tools, ']'))
 	}
+}
+
+// Configure replaces a session's settings. With rerender its system prompt and tools follow them, which breaks the prefix.
+func (tx *Tx) Configure(s *Session, settings events.Settings, rerender bool) {
+	if rerender {
+		tx.render(&settings, time.UnixMilli(s.Began))
+	}
+	tx.Emit(s.ID, &events.SessionConfigured{Settings: settings})
+}
+
+// ToolNames returns the tools that a session can call.
+func (e *Engine) ToolNames(s *Session) ([]string, error) {
+	offered, err := (&Tx{engine: e}).offeredTools(s)
+	return toolNames(offered), err
 }
 
 func day(t time.Time) string { return t.UTC().Format(time.DateOnly) }
@@ -54,7 +77,7 @@ func (e *Engine) tools(settings *events.Settings) (all []*Tool) {
 		}
 	}
 	if settings.Tools != nil {
-		all = slices.DeleteFunc(all, func(t *Tool) bool { return !matches(settings.Tools, t.Name) })
+		all = slices.DeleteFunc(all, func(t *Tool) bool { return !t.Essential && !matches(settings.Tools, t.Name) })
 	}
 	return all
 }

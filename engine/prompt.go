@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
@@ -22,7 +23,9 @@ type PromptRequest struct {
 // Accepted says that a prompt is on disk.
 type Accepted struct {
 	Accepted  bool   `json:"accepted"`
-	MessageID string `json:"messageId"`
+	MessageID string `json:"messageId,omitempty"`
+	// Reply answers a prompt that was a command, and so has no id.
+	Reply string `json:"reply,omitempty"`
 }
 
 // Prompt puts a prompt in a session's inbox, and sets the session going.
@@ -40,11 +43,17 @@ func (tx *Tx) prompt(s *Session, req *PromptRequest) (Accepted, error) {
 	if s.Erased {
 		return Accepted{}, erased()
 	}
+	if Addressable(s) == nil {
+		if reply, err := tx.command(s, req.Prompt); reply != "" || err != nil {
+			return Accepted{Accepted: true, Reply: reply}, err
+		}
+	}
 	prompt, err := tx.acceptPrompt(s, req)
 	if err != nil {
 		return Accepted{}, err
 	}
 	if s.Paused {
+		tx.closeWork(s)
 		tx.Emit(s.ID, &events.SessionResumed{})
 	}
 	if prompt.Mode == events.Interrupt {
@@ -74,7 +83,7 @@ func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued,
 	}
 	if req.Model != nil {
 		prompt.Model = &choice
-		if err := tx.checkBudget(s.Budget, choice); err != nil {
+		if err := tx.checkBudget(tx.Budget(s), choice); err != nil {
 			return nil, err
 		}
 	}
@@ -91,14 +100,46 @@ func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued,
 		}
 	}
 	switch limit := tx.engine.options.MaxInbox; {
-	case s.Stopped:
-		return nil, stopped()
+	case Addressable(s) != nil:
+		return nil, Addressable(s)
 	case s.Phase() == projections.Running && req.Mode == "":
 		return nil, Refuse(Conflict, "session-busy", "the session is running: wait for it, or send mode queue, steer or interrupt")
 	case len(s.Inbox) >= limit && s.Phase() == projections.Running:
 		return nil, Refuse(Conflict, "inbox-full", "%d prompts are waiting already, which is the limit (maxInbox)", limit)
 	}
 	return prompt, nil
+}
+
+// Addressable refuses a session that clients can't prompt or set up.
+func Addressable(s *Session) error {
+	switch {
+	case s.Erased:
+		return erased()
+	case s.Stopped:
+		return stopped()
+	case s.Relation == events.Future:
+		return Refuse(Conflict, "future-session", "a future session takes no prompts: prompt its parent, %s, or fork it", s.Parent)
+	}
+	return nil
+}
+
+// maxCommand is the longest prompt that may be a command.
+const maxCommand = 500
+
+// command returns a plugin's reply if prompt is one of its commands.
+func (tx *Tx) command(s *Session, prompt string) (string, error) {
+	if prompt = strings.TrimSpace(prompt); !strings.HasPrefix(prompt, "/") || len(prompt) > maxCommand {
+		return "", nil
+	}
+	for _, plugin := range tx.engine.plugins {
+		if plugin.Command == nil {
+			continue
+		}
+		if reply, err := plugin.Command(tx, s, strings.Fields(prompt)); reply != "" || err != nil {
+			return reply, err
+		}
+	}
+	return "", nil
 }
 
 func stopped() error {

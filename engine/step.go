@@ -23,13 +23,13 @@ func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
 	if a.NotBefore > tx.now.UnixMilli() {
 		return plan{wakeAt: a.NotBefore}, nil
 	}
-	if over, err := tx.overBudget(s, a.Step); over || err != nil {
+	if over, err := tx.overBudget(s, a); over || err != nil {
 		return plan{}, err
 	}
 	route, err := tx.engine.options.Models.Resolve(s.TurnModel())
 	if err == nil && route.Price == nil {
 		// The price may have left the configuration, or the limit may be newer than this choice of model.
-		err = tx.checkBudget(s.Budget, s.TurnModel())
+		err = tx.checkBudget(tx.Budget(s), s.TurnModel())
 	}
 	if err != nil {
 		tx.failTurn(s, events.Failure, err.Error())

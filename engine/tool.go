@@ -27,6 +27,12 @@ type Tool struct {
 	// Commit is for a tool whose only effect is events, which commit with its result. An error from it
 	// is the server's own, and fails the turn.
 	Commit func(tx *Tx, call Call) (Result, error)
+	// Essential keeps the tool on offer when a session narrows its tools.
+	Essential bool
+	// Refusal, if set, words the result of a call whose arguments don't fit the schema.
+	Refusal func(reason string) string
+	// Withdrawn, if set, is the result of a call whose wait a pause or a stop has ended.
+	Withdrawn string
 	// NeedsApproval, if set, says why a person must approve a call first, or returns "".
 	NeedsApproval func(call Call) string
 
@@ -46,6 +52,8 @@ type Call struct {
 	Approved bool
 	// Answer is how the wait that Commit asked for ended. It is nil the first time.
 	Answer *events.WaitClosed
+	// Waited is that wait.
+	Waited *events.WaitOpened
 }
 
 // Result is what the model is told.

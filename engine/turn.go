@@ -36,6 +36,7 @@ func (tx *Tx) inform(s *Session, prompt *events.InboxQueued) error {
 			return err
 		}
 		for i := range messages {
+			messages[i].Content = tx.engine.Redact(messages[i].Content)
 			tx.Emit(s.ID, &messages[i])
 		}
 	}
@@ -44,11 +45,17 @@ func (tx *Tx) inform(s *Session, prompt *events.InboxQueued) error {
 
 // cancelTurn ends the open turn, if there is one. An unfinished turn can be carried on.
 func (tx *Tx) cancelTurn(s *Session, reason events.StopReason, unfinished bool) {
-	if s.TurnOpen {
+	// What a fork has done so far would be lost with the wait, so that outlasts a pause.
+	if wait := s.Blocker(); !unfinished || wait == nil || wait.Kind != events.ForkWait {
 		tx.closeWork(s)
+	}
+	if s.TurnOpen {
 		tx.Emit(s.ID, &events.TurnEnd{Turn: s.Turn, StopReason: reason, Unfinished: unfinished})
 	}
 }
+
+// EndTurn ends the open turn where it stands, if there is one. The session goes on with its inbox.
+func (tx *Tx) EndTurn(s *Session, reason events.StopReason) { tx.cancelTurn(s, reason, false) }
 
 // closeWork keeps the text that has streamed so far, and gives each open call a result. The work itself
 // is cancelled after the commit, and whatever it still produces is refused.
@@ -77,5 +84,13 @@ var standIns = map[events.Outcome]string{
 }
 
 func (tx *Tx) standIn(s *Session, call core.Call, outcome events.Outcome) {
-	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.Name, Content: standIns[outcome], IsError: true, Outcome: outcome})
+	content := standIns[outcome]
+	if call.Answer != nil {
+		for _, tool := range tx.engine.tools(&s.Settings) {
+			if tool.Name == call.Name && tool.Withdrawn != "" {
+				content = tool.Withdrawn
+			}
+		}
+	}
+	tx.Emit(s.ID, &events.ToolResult{CallID: call.ID, Name: call.Name, Content: content, IsError: true, Outcome: outcome})
 }

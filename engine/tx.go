@@ -37,8 +37,11 @@ type txStream struct {
 }
 
 // Update calls decide and commits what it emitted, again and again until no conflict is in the way.
-// Updates about the same stream take turns.
+// Updates about the same stream, or the same tree of sessions, take turns.
 func (e *Engine) Update(ctx context.Context, about string, decide func(*Tx) error) error {
+	if s := e.known(about); s != nil {
+		about = s.Top() // or a commit that spans a busy tree would never get its turn
+	}
 	defer e.locks.acquire(about)()
 	fresh, patient := false, false
 	for {

@@ -36,6 +36,12 @@ type Settings struct {
 	Budget     Budget `json:"budget,omitzero"`
 	// NoMemory keeps the session from being distilled, and from recalling.
 	NoMemory bool `json:"noMemory,omitempty"`
+
+	Future FutureMode `json:"future,omitempty"`
+	// Coordinate lets the session run others.
+	Coordinate  bool   `json:"coordinate,omitempty"`
+	Team        string `json:"team,omitempty"`
+	ExternalRef string `json:"externalRef,omitempty"`
 }
 
 // Permissions is how much a session's tools may touch.
@@ -69,6 +75,7 @@ type Budget struct {
 type SessionCreated struct {
 	Settings
 	Lineage
+	Delegated *Delegated `json:"delegated,omitempty"`
 }
 
 func (*SessionCreated) Type() Type { return "session/created" }

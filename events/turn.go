@@ -30,6 +30,9 @@ type InboxQueued struct {
 	Skills    []string `json:"skills,omitempty"`
 	// OutputSchema is a JSON Schema that the turn's last reply must satisfy.
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	// From is the session that sent it, if no person did. A Report is a child's outcome, and outlasts a stop.
+	From   string `json:"from,omitempty"`
+	Report bool   `json:"report,omitempty"`
 }
 
 func (*InboxQueued) Type() Type { return "inbox/queued" }
@@ -41,9 +44,10 @@ type InboxClaimed struct {
 
 func (*InboxClaimed) Type() Type { return "inbox/claimed" }
 
-// InboxDiscarded ends a prompt that no turn will answer.
+// InboxDiscarded ends a prompt that no turn will answer. A Delivered one is a report that a tool's result carries instead.
 type InboxDiscarded struct {
 	MessageID string `json:"messageId"`
+	Delivered bool   `json:"delivered,omitempty"`
 }
 
 func (*InboxDiscarded) Type() Type { return "inbox/discarded" }

@@ -47,7 +47,7 @@ func (o *Option) UnmarshalJSON(text []byte) error {
 type WaitOpened struct {
 	ID   string   `json:"id"`
 	Kind WaitKind `json:"kind"`
-	// SessionID is the session whose call waits.
+	// SessionID is the session whose call waits. A request to a person is repeated in the streams of those that it works for.
 	SessionID string `json:"sessionId"`
 	CallID    string `json:"callId"`
 	Tool      string `json:"tool"`
@@ -57,6 +57,13 @@ type WaitOpened struct {
 	Arguments string `json:"arguments,omitempty"`
 	Reason    string `json:"reason,omitempty"`
 	Questions []Ask  `json:"questions,omitempty"`
+	// A confirmation shows a Plan in Markdown, or Tasks to select from.
+	Plan     string   `json:"plan,omitempty"`
+	Tasks    []Choice `json:"tasks,omitempty"`
+	Reusable bool     `json:"reusable,omitempty"`
+	// Targets are the sessions that it waits for: all of them, or Any one.
+	Targets []string `json:"targets,omitempty"`
+	Any     bool     `json:"any,omitempty"`
 }
 
 func (*WaitOpened) Type() Type { return "wait/opened" }

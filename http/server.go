@@ -13,7 +13,9 @@ import (
 	"golang.org/x/net/netutil"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/future"
 	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/engine/tasks"
 	"github.com/remotetask/remote-task/memory"
 )
 
@@ -30,9 +32,11 @@ const (
 type Options struct {
 	Engine *engine.Engine
 	Skills *skills.Library
-	// Memory may be nil, and then it has no routes.
-	Memory *memory.Memory
-	Logger *slog.Logger
+	// A feature that is nil has no routes.
+	Memory  *memory.Memory
+	Futures *future.Futures
+	Tasks   *tasks.Tasks
+	Logger  *slog.Logger
 
 	Prefix     string
 	DefaultCwd string
@@ -78,12 +82,23 @@ func (s *Server) routes(api *echo.Group) {
 	api.GET("/sessions/:id/events", s.events)
 	api.GET("/sessions/:id/requests", s.requests)
 	api.GET("/sessions/:id/requests/:seq", s.request)
+	api.GET("/sessions/:id/tree", s.tree)
 	api.POST("/sessions/:id/fork", s.fork)
 	api.DELETE("/sessions/:id", s.erase)
+	api.POST("/sql", s.sql)
+	api.GET("/search", s.search)
 
 	api.GET("/workspaces", s.workspaces)
 	api.POST("/workspaces", s.saveWorkspace)
 	api.DELETE("/workspaces/:id", s.deleteWorkspace)
+	if s.options.Futures != nil {
+		api.GET("/sessions/:id/future", s.future)
+		api.PUT("/sessions/:id/future", s.setFuture)
+	}
+	if s.options.Tasks != nil {
+		api.GET("/settings", s.settings)
+		api.PUT("/settings", s.saveSettings)
+	}
 	if s.options.Memory != nil {
 		s.memoryRoutes(api.Group("/memory"))
 		s.memoryRoutes(api.Group("/workspaces/:id/memory"))

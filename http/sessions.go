@@ -11,7 +11,7 @@ import (
 	"github.com/remotetask/remote-task/projections"
 )
 
-var phases = []projections.Phase{"creating", projections.Idle, projections.Running, projections.Paused, "stopping", projections.Stopped, projections.Failed}
+var phases = []projections.Phase{"creating", projections.Idle, projections.Running, projections.Paused, "stopping", projections.Stopped, projections.Failed, projections.AllPhases}
 
 func (s *Server) create(c echo.Context) error {
 	ctx, body, err := bind[engine.CreateRequest](s, c)
@@ -26,7 +26,7 @@ func (s *Server) sessions(c echo.Context) error {
 	q := query{c: c}
 	filter := projections.Filter{
 		Phase: projections.Phase(c.QueryParam("phase")), Workspace: c.QueryParam("workspace"),
-		Parent: c.QueryParam("parent"), Cursor: c.QueryParam("cursor"), Limit: q.limit(),
+		Parent: c.QueryParam("parent"), Team: c.QueryParam("team"), Prefix: c.QueryParam("prefix"), Cursor: c.QueryParam("cursor"), Limit: q.limit(),
 	}
 	if filter.Phase != "" && !slices.Contains(phases, filter.Phase) {
 		q.fail("phase is %.40q, and must be one of %v", filter.Phase, phases)

@@ -50,7 +50,11 @@ func (f *streamFold) trackPrompts(before *Session, e *events.Event) {
 	case *events.InboxDiscarded:
 		for _, p := range before.Inbox {
 			if p.MessageID == d.MessageID {
-				f.setPrompt(promptRow{Prompt: p, state: PromptDiscarded})
+				row := promptRow{Prompt: p, state: PromptDiscarded}
+				if d.Delivered {
+					row.state = PromptDone
+				}
+				f.setPrompt(row)
 			}
 		}
 	case *events.InboxClaimed, *events.TurnStart:

@@ -32,17 +32,25 @@ type Session struct {
 	LastStopReason          events.StopReason
 	LastReply               string
 	Usage                   events.Usage
-	Steps                   int64 // that got their answer
+	Steps                   int64 // begun, however many attempts each took
+	PauseReason             events.StopReason
 	// Said counts the characters that people and the assistant have said, if they are for distilling.
 	Said   int64
 	Todos  []events.Todo
 	Output json.RawMessage
 	Waits  []*events.WaitOpened
 
+	// Active is the work that children have yet to finish.
+	Active []*events.ChildStarted
+	// MessagedAt is when another session last sent this one a message, after the prompt that it began with.
+	MessagedAt int64
+
 	Inbox []Prompt
 	// Claimed are the prompts that the open or unfinished turn answers, and ReplySeq its latest text.
 	Claimed  []Prompt
 	ReplySeq int64
+	// TurnReply is the latest text of the current or last turn.
+	TurnReply string
 
 	Turn       int
 	TurnOpen   bool
@@ -65,6 +73,9 @@ func (s *Session) Apply(e *events.Event) {
 		if d.Fork != nil {
 			s.Turn = d.Fork.Turn
 		}
+		if d.Delegated != nil {
+			s.CallsSeq = d.Delegated.MessageSeq
+		}
 	case nil: // erased
 		s.CreatedAt = cmp.Or(s.CreatedAt, e.At)
 	case *events.SessionErased:
@@ -72,7 +83,10 @@ func (s *Session) Apply(e *events.Event) {
 	case *events.SessionConfigured:
 		s.Settings = d.Settings
 	case *events.SessionPaused:
-		s.Paused, s.Error = true, ""
+		s.Paused, s.PauseReason, s.Error = true, d.Reason, ""
+		if d.Reason == events.OverBudget {
+			s.LastStopReason = d.Reason
+		}
 	case *events.SessionResumed:
 		s.Paused = false
 		if !d.CarryOn {
@@ -86,17 +100,23 @@ func (s *Session) Apply(e *events.Event) {
 	case *events.SessionInterrupted:
 		s.StepSeq, s.LastStopReason = 0, events.Interrupted
 	case *events.InboxQueued:
+		if d.From != "" && !d.Report && (s.Turn > 0 || len(s.Inbox) > 0) {
+			s.MessagedAt = e.At
+		}
 		s.queue(Prompt{e.Seq, d})
 	case *events.InboxClaimed:
 		for _, p := range s.take(d.MessageID) {
 			s.Claimed = append(slices.Clip(s.Claimed), p)
-			s.say(p.Content)
+			if p.From == "" {
+				s.say(p.Content)
+			}
 		}
 	case *events.InboxDiscarded:
 		s.take(d.MessageID)
 	case *events.TurnStart:
 		if !d.Resumed {
 			s.abandon()
+			s.TurnReply = ""
 		}
 		s.Turn, s.TurnOpen, s.TurnAt, s.Unfinished, s.Step = d.Turn, true, e.At, false, nil
 		s.Output = nil
@@ -108,23 +128,26 @@ func (s *Session) Apply(e *events.Event) {
 		}
 	case *events.StepStart:
 		s.Step, s.StepSeq, s.Retry = d, e.Seq, nil
+		if d.Attempt == 1 {
+			s.Steps++
+		}
 	case *events.StepFailed:
-		s.closeStep(d.Usage, false)
+		s.closeStep(d.Usage)
 		if d.RetryAt != 0 {
 			s.Retry = d
 		}
 	case *events.AssistantMessage:
-		s.closeStep(d.Usage, !d.Interrupted)
+		s.closeStep(d.Usage)
 		s.say(d.Content)
 		if d.Content != "" {
-			s.LastReply, s.ReplySeq = d.Content, e.Seq
+			s.LastReply, s.TurnReply, s.ReplySeq = d.Content, d.Content, e.Seq
 		}
 		if len(d.Calls) > 0 {
 			s.CallsSeq = e.Seq
 		}
 	case *events.ContextCompacted:
 		if d.Through != 0 {
-			s.closeStep(d.Usage, s.StepSeq != 0)
+			s.closeStep(d.Usage)
 		}
 	case *events.TodoWritten:
 		s.Todos = d.Todos
@@ -132,21 +155,20 @@ func (s *Session) Apply(e *events.Event) {
 		s.Waits = append(slices.Clip(s.Waits), d)
 	case *events.WaitClosed:
 		s.Waits = slices.DeleteFunc(slices.Clone(s.Waits), func(w *events.WaitOpened) bool { return w.ID == d.ID })
+	default:
+		s.followChildren(d)
 	}
 }
 
 func (s *Session) say(text string) {
-	if !s.NoMemory {
+	if !s.NoMemory && s.Relation != events.Future {
 		s.Said += int64(utf8.RuneCountInString(text))
 	}
 }
 
-func (s *Session) closeStep(usage events.Usage, answered bool) {
+func (s *Session) closeStep(usage events.Usage) {
 	s.StepSeq = 0
 	s.Usage.Add(usage)
-	if answered {
-		s.Steps++
-	}
 }
 
 // Wait returns the open wait with that id, or nil.

@@ -27,27 +27,34 @@ type Status struct {
 	Phase     Phase  `json:"phase"`
 	Erased    bool   `json:"erased,omitempty"`
 	events.Lineage
-	Title          string               `json:"title"`
-	Workspace      string               `json:"workspace,omitempty"`
-	Cwd            string               `json:"cwd,omitempty"`
-	CurrentTurn    int                  `json:"currentTurn,omitempty"`
-	LastStopReason events.StopReason    `json:"lastStopReason,omitempty"`
-	Model          events.Model         `json:"model,omitzero"`
-	Skills         []string             `json:"skills,omitempty"`
-	LastReply      string               `json:"lastReply,omitempty"`
-	Pending        int                  `json:"pending"`
-	Error          string               `json:"error,omitempty"`
-	Retry          *Retry               `json:"retry,omitempty"`
-	WaitingFor     []*events.WaitOpened `json:"waitingFor,omitempty"`
-	Todos          []events.Todo        `json:"todos,omitempty"`
-	Output         json.RawMessage      `json:"output,omitempty"`
-	Permissions    events.Permissions   `json:"permissions,omitempty"`
-	Budget         events.Budget        `json:"budget,omitzero"`
-	Steps          int64                `json:"steps"`
-	Usage          events.Usage         `json:"usage"`
-	Seq            int64                `json:"seq"`
-	CreatedAt      int64                `json:"createdAt"`
-	UpdatedAt      int64                `json:"updatedAt"`
+	Title           string               `json:"title"`
+	Workspace       string               `json:"workspace,omitempty"`
+	Cwd             string               `json:"cwd,omitempty"`
+	CurrentTurn     int                  `json:"currentTurn,omitempty"`
+	LastStopReason  events.StopReason    `json:"lastStopReason,omitempty"`
+	Model           events.Model         `json:"model,omitzero"`
+	Skills          []string             `json:"skills,omitempty"`
+	LastReply       string               `json:"lastReply,omitempty"`
+	Pending         int                  `json:"pending"`
+	Error           string               `json:"error,omitempty"`
+	Retry           *Retry               `json:"retry,omitempty"`
+	WaitingFor      []*events.WaitOpened `json:"waitingFor,omitempty"`
+	Todos           []events.Todo        `json:"todos,omitempty"`
+	Output          json.RawMessage      `json:"output,omitempty"`
+	Permissions     events.Permissions   `json:"permissions,omitempty"`
+	Tools           []string             `json:"tools,omitzero"`
+	RequireApproval []string             `json:"requireApproval,omitempty"`
+	Budget          events.Budget        `json:"budget,omitzero"`
+	Steps           int64                `json:"steps"`
+	Future          events.FutureMode    `json:"future,omitempty"`
+	Coordinate      bool                 `json:"coordinate,omitempty"`
+	Team            string               `json:"team,omitempty"`
+	ExternalRef     string               `json:"externalRef,omitempty"`
+	ActiveChildren  int                  `json:"activeChildren"`
+	Usage           events.Usage         `json:"usage"`
+	Seq             int64                `json:"seq"`
+	CreatedAt       int64                `json:"createdAt"`
+	UpdatedAt       int64                `json:"updatedAt"`
 }
 
 // Retry describes a failed attempt that will be made again.
@@ -64,6 +71,8 @@ func (s *Session) Status() Status {
 		CurrentTurn: s.Turn, LastStopReason: s.LastStopReason, Model: s.TurnModel(), Skills: s.Skills,
 		LastReply: Cut(s.LastReply, lastReplyCharacters), Pending: len(s.Inbox), Error: s.Error,
 		Usage: s.Usage, Seq: s.Seq, CreatedAt: s.CreatedAt, UpdatedAt: s.UpdatedAt,
+		Tools: s.Tools, RequireApproval: s.RequireApproval,
+		Future: s.Future, Coordinate: s.Coordinate, Team: s.Team, ExternalRef: s.ExternalRef, ActiveChildren: s.activeChildren(),
 		Erased: s.Erased, Lineage: s.Lineage, Todos: s.Todos, Output: s.Output, Permissions: s.Permissions, Budget: s.Budget, Steps: s.Steps,
 	}
 	for _, wait := range s.Waits {
@@ -119,11 +128,14 @@ func (s *Store) Status(id string) (*Status, error) {
 	return status, json.Unmarshal(encoded, status)
 }
 
-// Filter selects sessions. Without a Phase, stopped ones are left out.
+// Filter selects sessions. Without a Phase or a Parent, stopped ones are left out; without a Parent, future sessions too.
 type Filter struct {
 	Phase     Phase
 	Workspace string
 	Parent    string
+	Team      string
+	// Prefix is the start of an id.
+	Prefix string
 	// Cursor is the last id of the page before.
 	Cursor string
 	Limit  int
@@ -140,31 +152,33 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 	}
 	switch f.Phase {
 	case "":
-		where(`phase <> ?`, string(Stopped))
+		if f.Parent == "" {
+			where(`phase <> ?`, string(Stopped))
+		}
+	case AllPhases:
+		conditions = append(conditions, `TRUE`)
 	case Idle:
 		where(`phase = ?`, string(Idle))
 	default:
 		where(`phase <> 'idle' AND phase = ?`, string(f.Phase)) // the first term selects the partial index
 	}
 	where(`workspace_id = ?`, f.Workspace)
-	where(`parent_id = ?`, f.Parent)
+	if where(`parent_id = ?`, f.Parent); f.Parent == "" {
+		conditions = append(conditions, notFuture)
+	}
+	where(`root_id IS NOT NULL AND status ->> 'team' = ?`, f.Team) // only a task has a team
 	where(`session_id < ?`, f.Cursor)
+	if f.Prefix != "" {
+		// A range uses the key, and has no wildcards to escape.
+		where(`session_id >= ?`, f.Prefix)
+		where(`session_id < ?`, f.Prefix+"\U0010FFFF")
+	}
 
-	var encoded []string
-	query := `SELECT status FROM sessions WHERE ` + strings.Join(conditions, ` AND `) + ` ORDER BY session_id DESC LIMIT ?`
-	if err := s.Select(&encoded, query, append(args, f.Limit+1)...); err != nil {
-		return nil, "", err
+	page, err = s.statuses(`SELECT status FROM sessions WHERE `+strings.Join(conditions, ` AND `)+` ORDER BY session_id DESC LIMIT ?`, append(args, f.Limit+1)...)
+	if len(page) > f.Limit {
+		return page[:f.Limit], page[f.Limit-1].SessionID, nil
 	}
-	page = make([]Status, min(len(encoded), f.Limit))
-	for i := range page {
-		if err := json.Unmarshal([]byte(encoded[i]), &page[i]); err != nil {
-			return nil, "", err
-		}
-	}
-	if len(encoded) > f.Limit {
-		next = page[len(page)-1].SessionID
-	}
-	return page, next, nil
+	return page, "", err
 }
 
 // Unfinished returns the sessions that have work to do or a deadline to keep, oldest first.

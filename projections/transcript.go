@@ -14,6 +14,7 @@ type Message struct {
 	At      int64  `json:"at"`
 
 	MessageID   string        `json:"messageId,omitempty"`
+	From        string        `json:"from,omitempty"`
 	Kind        string        `json:"kind,omitempty"`
 	Reasoning   string        `json:"reasoning,omitempty"`
 	ToolCalls   []events.Call `json:"toolCalls,omitempty"`
@@ -31,7 +32,10 @@ func (r *rows) transcript(s *Session, e *events.Event) {
 		if len(s.Claimed) == 0 {
 			return
 		}
-		source, contentSeq = "user", s.Claimed[len(s.Claimed)-1].Seq
+		prompt := s.Claimed[len(s.Claimed)-1]
+		if source, contentSeq = "user", prompt.Seq; prompt.From != "" {
+			source = "session"
+		}
 	case *events.AssistantMessage:
 		role, source = "assistant", "model"
 	case *events.ToolResult:
@@ -83,7 +87,7 @@ func (s *Store) messages(segment Segment, after int64, limit int) (page []Messag
 func (m *Message) fill(data events.Data) {
 	switch d := data.(type) {
 	case *events.InboxQueued:
-		m.Content, m.MessageID = d.Content, d.MessageID
+		m.Content, m.MessageID, m.From = d.Content, d.MessageID, d.From
 	case *events.ContextInjected:
 		m.Content, m.Kind = d.Content, d.Kind
 	case *events.ContextCompacted:

@@ -44,6 +44,12 @@ func (r *rows) toolCalls(before, s *Session, e *events.Event) {
 			r.add(`INSERT OR REPLACE INTO tool_calls (session_id, message_seq, call_id, place, turn, name) VALUES (?, ?, ?, ?, ?, ?)`,
 				s.ID, e.Seq, call.ID, place, s.Turn, call.Name)
 		}
+	case *events.SessionCreated:
+		for i := 0; d.Delegated != nil && d.Fork != nil && i < len(d.Delegated.CallIDs); i++ {
+			r.add(`INSERT INTO tool_calls (session_id, message_seq, call_id, base_id, place, turn, name)
+				SELECT ?1, seq, ?2, stream_id, key, ?3, value ->> 'name' FROM events, json_each(data, '$.toolCalls')
+				WHERE stream_id = ?4 AND seq = ?5 AND value ->> 'id' = ?2`, s.ID, d.Delegated.CallIDs[i], s.Turn+1, d.Fork.SessionID, s.CallsSeq)
+		}
 	case *events.WaitOpened:
 		if d.Kind == events.Approval && d.SessionID == s.ID {
 			r.add(`UPDATE tool_calls SET approval = 'pending'`+theCall, s.ID, s.CallsSeq, d.CallID)

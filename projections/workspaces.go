@@ -16,6 +16,8 @@ func (r *rows) workspace(e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.WorkspaceSaved:
 		r.add(`INSERT OR REPLACE INTO workspaces (workspace_id, path, title, goal) VALUES (?, ?, ?, ?)`, e.Stream, d.Path, d.Title, d.Goal)
+	case *events.SettingsSaved:
+		r.add(`INSERT OR REPLACE INTO settings (stream_id, value) VALUES (?, ?)`, e.Stream, string(e.JSON))
 	case *events.WorkspaceDeleted:
 		r.add(`DELETE FROM workspaces WHERE workspace_id = ?`, e.Stream)
 	}

@@ -64,6 +64,7 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	defer store.FollowSearch(logger)()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
 	if err != nil {
 		return fmt.Errorf("%w (choose another address with --listen)", err)
@@ -77,7 +78,7 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 
 	logger.Info("listening", "url", "http://"+listener.Addr().String()+settings.RoutePrefix, "data", settings.DataDir)
 	return http.New(http.Options{
-		Engine: a.engine, Skills: a.skills, Memory: a.memory, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
+		Engine: a.engine, Skills: a.skills, Memory: a.memory, Futures: a.futures, Tasks: a.tasks, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
 		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
 	}).Serve(ctx, listener)
 }

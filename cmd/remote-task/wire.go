@@ -3,15 +3,18 @@ package main
 import (
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/demo"
+	"github.com/remotetask/remote-task/engine/future"
 	"github.com/remotetask/remote-task/engine/mcp"
 	"github.com/remotetask/remote-task/engine/model"
 	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/engine/tasks"
 	"github.com/remotetask/remote-task/engine/tools"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/memory"
@@ -25,11 +28,13 @@ const (
 
 // agent is the engine with every feature plugged in.
 type agent struct {
-	engine *engine.Engine
-	skills *skills.Library
-	tools  *tools.Set
-	mcp    *mcp.Hub
-	memory *memory.Memory
+	engine  *engine.Engine
+	skills  *skills.Library
+	tools   *tools.Set
+	mcp     *mcp.Hub
+	memory  *memory.Memory
+	futures *future.Futures
+	tasks   *tasks.Tasks
 }
 
 func openModels(settings *config.Config, logger *slog.Logger) (*model.Catalog, error) {
@@ -62,7 +67,7 @@ func (w wiring) agent() *agent {
 	settings := w.settings
 	home, _ := os.UserHomeDir()
 	secretVariables := given(append(w.models.KeyVariables(), settings.AuthTokenEnv)...)
-	a := &agent{skills: skills.New(settings.SkillDirs, home), mcp: mcp.Connect(settings.MCPServers, secretVariables, w.logger)}
+	a := &agent{skills: skills.New(settings.SkillDirs, home, tasks.Skill()), mcp: mcp.Connect(settings.MCPServers, secretVariables, w.logger)}
 	a.tools = tools.New(tools.Config{
 		DataDir: settings.DataDir, Protected: given(settings.File, settings.AuthTokenFile), SecretVariables: secretVariables,
 		APIPort: w.port, Writable: settings.Sandbox.Writable, SkillFolders: a.skills.Folders,
@@ -71,7 +76,7 @@ func (w wiring) agent() *agent {
 		Store: w.store, Models: w.models, Logger: w.logger, DefaultCwd: settings.DefaultCwd,
 		MaxRunningSessions: settings.MaxRunningSessions, MaxInbox: settings.MaxInbox, MaxStepsPerTurn: settings.MaxStepsPerTurn,
 		Retry: engine.Retry(settings.Retry), RequireApproval: settings.RequireApproval,
-		Permissions: settings.Permissions, MaxPermissions: settings.MaxPermissions,
+		Permissions: settings.Permissions, MaxPermissions: settings.MaxPermissions, Coordinate: settings.Coordinate,
 		Secrets: func() []string {
 			secrets := slices.Clip(a.mcp.Secrets())
 			if w.token != nil {
@@ -82,7 +87,8 @@ func (w wiring) agent() *agent {
 		},
 	})
 	a.memory = memory.New(a.engine, memoryConfig(settings, w.logger))
-	a.engine.Use(a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.mcp.Plugin())
+	a.futures, a.tasks = future.New(a.engine, future.Config(settings.Future)), tasks.New(a.engine, tasksConfig(settings))
+	a.engine.Use(a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.futures.Plugin(), a.tasks.Plugin(), a.mcp.Plugin())
 	return a
 }
 
@@ -90,7 +96,15 @@ func memoryConfig(settings *config.Config, logger *slog.Logger) memory.Config {
 	return memory.Config{
 		Logger: logger, Global: settings.Memory.Global, Budget: settings.MemoryInjectionBudget, MaxEntries: settings.Memory.MaxEntries,
 		AutoDistill: settings.AutoDistillOnIdle, MinChars: settings.Memory.MinChars, MinInterval: settings.Memory.MinInterval,
-		Model: settings.Memory.Model.Choice(), RetryDelay: distillRetryDelay,
+		Model: settings.Memory.Model.Choice(), EmbeddingModel: settings.Memory.EmbeddingModel.Choice(), RetryDelay: distillRetryDelay, Dir: filepath.Join(settings.DataDir, "memory"),
+	}
+}
+
+func tasksConfig(settings *config.Config) tasks.Config {
+	t := &settings.Tasks
+	return tasks.Config{
+		ConfirmThreshold: t.ConfirmThreshold, MaxDepth: t.MaxDepth, MaxBatch: t.MaxBatch, MaxDescendants: t.MaxDescendants, MaxQueued: t.MaxQueued,
+		SendInterval: t.SendInterval, ExactWorkspace: settings.WorkspacePolicy == "exact", TimeZone: t.Location(), TitleTypes: t.TitleTypes,
 	}
 }
 

@@ -26,12 +26,40 @@ const (
 
 // Library finds skills in a project, in extra folders and under a home directory, in that order.
 type Library struct {
-	shelf shelf.Shelf
+	shelf    shelf.Shelf
+	builtins []Builtin
+}
+
+// Builtin is a skill that comes with a feature. Sessions have it without naming it.
+type Builtin struct {
+	ID, Description, Body string
+	For                   func(*events.Settings) bool
 }
 
 // New returns a library that also looks in dirs, and under home.
-func New(dirs []string, home string) *Library {
-	return &Library{shelf: shelf.Shelf{Dirs: dirs, Home: home}}
+func New(dirs []string, home string, builtins ...Builtin) *Library {
+	return &Library{shelf: shelf.Shelf{Dirs: dirs, Home: home}, builtins: builtins}
+}
+
+// ids returns a session's skills: those that it named, and the built-in ones that apply to it.
+func (l *Library) ids(settings *events.Settings) []string {
+	ids := settings.Skills
+	for _, builtin := range l.builtins {
+		if builtin.For(settings) && !slices.Contains(ids, builtin.ID) {
+			ids = append(slices.Clip(ids), builtin.ID)
+		}
+	}
+	return ids
+}
+
+// find returns a session's skill. A file that the session named takes the place of a built-in skill.
+func (l *Library) find(settings *events.Settings, id string) (shelf.Skill, error) {
+	for _, builtin := range l.builtins {
+		if builtin.ID == id && !slices.Contains(settings.Skills, id) {
+			return shelf.Skill{ID: id, Name: id, Description: builtin.Description, Body: builtin.Body}, nil
+		}
+	}
+	return l.shelf.Find(settings.Cwd, id)
 }
 
 // Listing is the skills that can be used in one directory, and the files that were skipped.
@@ -86,23 +114,26 @@ type loadArguments struct {
 
 func (l *Library) load(_ context.Context, call engine.Call, arguments loadArguments) (engine.Result, error) {
 	s := call.Session
-	for _, id := range s.Skills {
-		skill, err := l.shelf.Find(s.Cwd, id)
+	for _, id := range l.ids(&s.Settings) {
+		skill, err := l.find(&s.Settings, id)
 		if id == arguments.Name || err == nil && skill.Name == arguments.Name && !slices.Contains(s.Skills, arguments.Name) {
 			return engine.Result{Content: render(skill)}, err
 		}
 	}
-	return engine.Result{}, fmt.Errorf("this session has no skill %.80q; its skills are [%s]", arguments.Name, strings.Join(s.Skills, ", "))
+	return engine.Result{}, fmt.Errorf("this session has no skill %.80q; its skills are [%s]", arguments.Name, strings.Join(l.ids(&s.Settings), ", "))
 }
 
 func render(skill shelf.Skill) string {
+	if skill.Dir == "" {
+		return fmt.Sprintf("Skill %s.\n\n%s", skill.ID, skill.Body)
+	}
 	return fmt.Sprintf("Skill %s. Its folder is %s\n\n%s", skill.ID, skill.Dir, skill.Body)
 }
 
 // context tells of each skill once. A skill whose file can't be read is left out until it can.
 func (l *Library) context(e *engine.Engine, s *engine.Session, prompt *events.InboxQueued) (messages []events.ContextInjected) {
 	listed, _ := s.LastTold(catalogKind)
-	if len(s.Skills) == 0 && len(listed) == 0 {
+	if len(l.ids(&s.Settings)) == 0 && len(listed) == 0 {
 		return nil
 	}
 	wanted := ""
@@ -125,11 +156,11 @@ func (l *Library) context(e *engine.Engine, s *engine.Session, prompt *events.In
 	if canLoad {
 		messages = l.catalog(s, listed)
 	}
-	for _, id := range s.Skills {
+	for _, id := range l.ids(&s.Settings) {
 		if id != wanted && (canLoad || s.WasTold(bodyKind, id)) {
 			continue
 		}
-		if skill, err := l.shelf.Find(s.Cwd, id); err == nil {
+		if skill, err := l.find(&s.Settings, id); err == nil {
 			messages = append(messages, events.ContextInjected{Kind: bodyKind, Content: render(skill), Refs: []string{id}})
 		}
 	}
@@ -139,10 +170,10 @@ func (l *Library) context(e *engine.Engine, s *engine.Session, prompt *events.In
 // catalog describes what has changed since the model was told of the listed skills. Its Refs are the whole new list.
 func (l *Library) catalog(s *engine.Session, listed []string) []events.ContextInjected {
 	var added, removed, now []string
-	for _, id := range s.Skills {
+	for _, id := range l.ids(&s.Settings) {
 		if slices.Contains(listed, id) {
 			now = append(now, id)
-		} else if skill, err := l.shelf.Find(s.Cwd, id); err == nil {
+		} else if skill, err := l.find(&s.Settings, id); err == nil {
 			now, added = append(now, id), append(added, "- "+id+": "+skill.Description)
 		}
 	}

@@ -66,6 +66,7 @@ CREATE TABLE tool_calls (
     session_id  TEXT    NOT NULL,
     message_seq INTEGER NOT NULL,
     call_id     TEXT    NOT NULL,
+    base_id     TEXT, -- the stream with the message, if the call was delegated to this session
     place       INTEGER NOT NULL,
     turn        INTEGER NOT NULL,
     name        TEXT    NOT NULL,
@@ -96,10 +97,12 @@ CREATE TABLE model_calls (
     PRIMARY KEY (session_id, origin, seq)
 ) WITHOUT ROWID;
 
+-- An imported stream may hold a key that is in use here too.
 CREATE TABLE idempotency_keys (
-    key       TEXT PRIMARY KEY,
+    key       TEXT    NOT NULL,
     stream_id TEXT    NOT NULL,
-    seq       INTEGER NOT NULL
+    seq       INTEGER NOT NULL,
+    PRIMARY KEY (key, stream_id)
 ) WITHOUT ROWID;
 
 CREATE INDEX idempotency_keys_by_stream ON idempotency_keys (stream_id);
@@ -109,4 +112,9 @@ CREATE TABLE workspaces (
     path         TEXT NOT NULL,
     title        TEXT NOT NULL,
     goal         TEXT NOT NULL
+) WITHOUT ROWID;
+
+CREATE TABLE settings (
+    stream_id TEXT PRIMARY KEY,
+    value     TEXT NOT NULL
 ) WITHOUT ROWID;

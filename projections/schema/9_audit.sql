@@ -29,7 +29,7 @@ SELECT c.session_id, c.turn, coalesce(c.call_seq, c.result_seq, c.message_seq) A
        c.ended_at - c.started_at AS duration_ms, c.outcome, coalesce(c.started_at, m.at) AS at,
        strftime('%Y-%m-%dT%H:%M:%fZ', coalesce(c.started_at, m.at) / 1000.0, 'unixepoch') AS time
 FROM tool_calls c
-CROSS JOIN events m ON m.stream_id = c.session_id AND m.seq = c.message_seq
+CROSS JOIN events m ON m.stream_id = coalesce(c.base_id, c.session_id) AND m.seq = c.message_seq
 LEFT JOIN events r ON r.stream_id = c.session_id AND r.seq = c.result_seq;
 
 CREATE VIEW audit_usage AS

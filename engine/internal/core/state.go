@@ -18,6 +18,7 @@ type State struct {
 	history *entry
 	told    *told
 	seen    *seen
+	notes   *note
 	// Began is when the system prompt was first rendered.
 	Began int64
 	// Streams are those that the history comes from: any that the session was forked from, then its own.
@@ -56,7 +57,9 @@ type Call struct {
 	ReadOnly bool
 	// Approval ended its wait for one, and Answer the wait that the tool itself began.
 	Approval, Answer *events.WaitClosed
-	result           *entry
+	// Waited is the latest wait that has ended, of either sort.
+	Waited *events.WaitOpened
+	result *entry
 }
 
 // Apply folds one event into s.
@@ -68,9 +71,10 @@ func Apply(s *State, e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
 		s.Began, s.Streams = cmp.Or(s.Began, e.At), append(slices.Clip(s.Streams), e.Stream)
+		s.notes = nil
 		s.idleCalls()
 		for i := range s.Calls {
-			s.Calls[i].Approval, s.Calls[i].Answer = nil, nil
+			s.Calls[i].Approval, s.Calls[i].Answer, s.Calls[i].Waited = nil, nil, nil
 		}
 	case *events.SessionErased:
 		*s = State{Session: s.Session}
@@ -121,6 +125,8 @@ func Apply(s *State, e *events.Event) {
 		}
 	case *events.ToolResult:
 		s.closeCall(e.Seq, d)
+	case events.Note:
+		s.notes = &note{previous: s.notes, Stamp: Stamp{e.At, s.Turn}, Note: d}
 	}
 }
 
@@ -181,9 +187,9 @@ func (s *State) closeWait(d *events.WaitClosed) {
 	switch call := s.editCall(wait.CallID); {
 	case call == nil:
 	case wait.Kind == events.Approval:
-		call.Approval = d
+		call.Approval, call.Waited = d, wait
 	default:
-		call.Answer = d
+		call.Answer, call.Waited = d, wait
 	}
 }
 
@@ -221,6 +227,9 @@ func (s *State) OpenCalls() (open []Call) {
 	}
 	return open
 }
+
+// Answered reports whether the turn's latest step has had its answer.
+func (s *State) Answered() bool { return s.answered }
 
 // InFlight reports whether the attempt or call that began at seq may still have its result.
 func (s *State) InFlight(seq int64) bool {

@@ -62,5 +62,5 @@ func (c *Config) checkRest() error {
 		c.Permissions = c.MaxPermissions
 	}
 	require(!c.MaxPermissions.Valid() || !c.Permissions.Exceeds(c.MaxPermissions), "permissions", "is wider than maxPermissions: raise that too")
-	return errors.Join(errs...)
+	return errors.Join(append(errs, c.checkDelegation())...)
 }

@@ -39,6 +39,11 @@ type Config struct {
 	MemoryInjectionBudget int    `json:"memoryInjectionBudget" default:"2000" min:"0"`
 	Memory                Memory `json:"memory"`
 
+	Future          Future `json:"future"`
+	Coordinate      bool   `json:"coordinate"`
+	WorkspacePolicy string `json:"workspacePolicy" default:"ancestor"`
+	Tasks           Tasks  `json:"tasks"`
+
 	MaxBodyBytes       int64 `json:"maxBodyBytes" default:"1048576" min:"1"`
 	MaxRunningSessions int   `json:"maxRunningSessions" default:"2048" min:"1"`
 	MaxInbox           int   `json:"maxInbox" default:"256" min:"1"`

@@ -15,6 +15,8 @@ type Memory struct {
 	MinChars    int           `json:"minChars" default:"600" min:"1"`
 	MinInterval time.Duration `json:"minInterval" default:"60s" min:"0s"`
 	Model       ModelName     `json:"model"`
+
+	EmbeddingModel ModelName `json:"embeddingModel"`
 }
 
 // ModelName is written provider/model, or with its two keys. Without a provider it is the default one's.

@@ -1,0 +1,140 @@
+package future
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// marker begins every result that the parent gets, and is all that tells it from its fork.
+const marker = "[future-session]"
+
+// How a fork ends.
+const (
+	returned  = "returned"
+	promoted  = "promoted"
+	raw       = "raw"
+	replied   = "replied"
+	exhausted = "max-steps"
+	failed    = "failed"
+	cancelled = "cancelled"
+)
+
+const (
+	maxRecord  = 200_000 // characters of calls and results that go to the parent
+	digestLine = 200
+)
+
+// conclusion returns how a fork ended, and what its parent is told.
+func (f *Futures) conclusion(child *engine.Session, log []*events.Event) (outcome, text string) {
+	steps, conclusion := stepsOf(log), concluded(child)
+	summary := cmp.Or(child.LastReply, "It wrote no summary. Its steps:\n"+digest(steps))
+	switch {
+	case child.Error != "":
+		outcome, text = failed, "The fork failed: "+child.Error+"\nIts steps:\n"+digest(steps)
+	case child.Stopped || child.LastStopReason == events.Cancelled:
+		outcome, text = cancelled, "The fork was stopped before it concluded. Its steps:\n"+digest(steps)
+	case child.Future == events.FutureRaw:
+		outcome, text = raw, bounded(record(steps, false))
+	case conclusion != nil && conclusion.Promote:
+		outcome, text = promoted, said(log, conclusion.CallID)+"\n\n"+bounded(record(steps, false))
+	case conclusion != nil:
+		outcome, text = returned, said(log, conclusion.CallID)
+	case child.Reply() == "" && f.exhausted(child):
+		outcome, text = exhausted, fmt.Sprintf("The fork used up its %d steps. %s", f.config.MaxSteps, summary)
+	default:
+		outcome, text = replied, summary
+	}
+	return outcome, marker + " " + child.ID + "\n" + text
+}
+
+func bounded(text string) string {
+	if cut := projections.Cut(text, maxRecord); len(cut) < len(text) {
+		return cut + "\n[Cut here. future_fetch has the rest.]"
+	}
+	return text
+}
+
+// said returns the summary or report in the arguments of a call.
+func said(log []*events.Event, callID string) string {
+	var arguments conclusionArguments
+	for _, e := range log {
+		if message, ok := e.Data.(*events.AssistantMessage); ok {
+			for _, call := range message.Calls {
+				if call.ID == callID {
+					_ = json.Unmarshal([]byte(call.Arguments), &arguments) // they passed the tool's schema
+				}
+			}
+		}
+	}
+	return cmp.Or(arguments.Summary, arguments.Report)
+}
+
+// step is something that a fork said, or a call with its result.
+type step struct {
+	text      string
+	arguments string
+	result    *events.ToolResult
+}
+
+// stepsOf reads a fork's own events. The arguments of the calls that it inherited are in its parent's history.
+func stepsOf(log []*events.Event) (steps []step) {
+	arguments := map[string]string{}
+	for _, e := range log {
+		switch d := e.Data.(type) {
+		case *events.AssistantMessage:
+			if d.Content != "" {
+				steps = append(steps, step{text: d.Content})
+			}
+			for _, call := range d.Calls {
+				arguments[call.ID] = call.Arguments
+			}
+		case *events.ToolResult:
+			if d.Name != returnTool && d.Name != promoteTool {
+				steps = append(steps, step{arguments: cmp.Or(arguments[d.CallID], "(your call "+d.CallID+")"), result: d})
+			}
+		}
+	}
+	return steps
+}
+
+func (s *step) heading() string {
+	if s.result.IsError {
+		return s.result.Name + " " + s.arguments + " (error)"
+	}
+	return s.result.Name + " " + s.arguments
+}
+
+// record is every call and result in full, and with withText what the fork said between them.
+func record(steps []step, withText bool) string {
+	var out strings.Builder
+	for _, s := range steps {
+		if s.result != nil {
+			fmt.Fprintf(&out, "### %s\n%s\n\n", s.heading(), s.result.Content)
+		} else if withText {
+			fmt.Fprintf(&out, "### said\n%s\n\n", s.text)
+		}
+	}
+	return strings.TrimSpace(out.String())
+}
+
+// digest is one line for each step.
+func digest(steps []step) string {
+	brief := func(text string) string {
+		return strings.Join(strings.Fields(projections.Cut(text, digestLine)), " ")
+	}
+	lines := make([]string, len(steps))
+	for i, s := range steps {
+		if s.result == nil {
+			lines[i] = fmt.Sprintf("%d. said: %s", i+1, brief(s.text))
+		} else {
+			lines[i] = fmt.Sprintf("%d. %s -> %d bytes: %s", i+1, brief(s.heading()), len(s.result.Content), brief(s.result.Content))
+		}
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,159 @@
+package future
+
+import (
+	"slices"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// delegates reports whether a call of s goes to a fork. The calls that a fork was made for always run in it.
+func (f *Futures) delegates(tx *engine.Tx, s *engine.Session, tool string) bool {
+	if s.Future == "" || !delegable(tool) || s.Relation == events.Future && s.CallsSeq <= s.Fork.Seq {
+		return false
+	}
+	depth := 0
+	for above := s; above != nil && above.Relation == events.Future; above = tx.Employer(above) {
+		depth++
+	}
+	return depth < f.config.MaxDepth
+}
+
+// fork hands the step's remaining calls to a new session, which has the same prefix and history, and suspends the parent.
+func fork(tx *engine.Tx, parent *engine.Session, calls []events.Call) {
+	created := &events.SessionCreated{
+		Settings:  parent.Settings,
+		Lineage:   events.Lineage{Parent: parent.ID, Relation: events.Future, Root: parent.Top(), Depth: parent.Depth},
+		Delegated: &events.Delegated{MessageSeq: parent.CallsSeq},
+	}
+	created.Model, created.Budget, created.Title = parent.TurnModel(), events.Budget{}, "Future session: "+calls[0].Name
+	started := &events.ChildStarted{SessionID: engine.NewID(), Relation: events.Future, Spawned: true}
+	for _, call := range calls {
+		created.Delegated.CallIDs = append(created.Delegated.CallIDs, call.ID)
+		started.Calls = append(started.Calls, events.Call{ID: call.ID, Name: call.Name})
+	}
+	child := tx.Fork(started.SessionID, parent, created)
+	tx.Emit(child.ID, &events.TurnStart{Turn: child.Turn + 1})
+
+	tx.Emit(parent.ID, &events.ToolCall{CallID: calls[0].ID, Name: calls[0].Name})
+	tx.Emit(parent.ID, started)
+	tx.Emit(parent.ID, &events.WaitOpened{
+		ID: engine.NewID(), Kind: events.ForkWait, SessionID: parent.ID, CallID: calls[0].ID, Tool: calls[0].Name, Targets: []string{child.ID},
+	})
+}
+
+// beforeStep ends a fork that has concluded, or that has used its steps.
+func (f *Futures) beforeStep(tx *engine.Tx, s *engine.Session) {
+	if s.Relation == events.Future && (concluded(s) != nil || len(s.Calls) == 0 && f.exhausted(s)) {
+		tx.EndTurn(s, events.EndTurn)
+	}
+}
+
+func (f *Futures) exhausted(s *engine.Session) bool {
+	return s.Steps >= int64(f.config.MaxSteps) && s.Answered()
+}
+
+func concluded(s *engine.Session) *events.FutureConcluded {
+	for _, conclusion := range engine.Notes[*events.FutureConcluded](s) {
+		return conclusion
+	}
+	return nil
+}
+
+// assignment returns the work that parent gave to a fork that has yet to finish it, or nil.
+func assignment(parent *engine.Session, forkID string) *events.ChildStarted {
+	if i := slices.IndexFunc(parent.Active, func(work *events.ChildStarted) bool { return work.SessionID == forkID }); i >= 0 {
+		return parent.Active[i]
+	}
+	return nil
+}
+
+// awaited returns the fork that s waits for, or nil.
+func awaited(tx *engine.Tx, s *engine.Session) *engine.Session {
+	if wait := s.Blocker(); wait != nil && wait.Kind == events.ForkWait {
+		return tx.Relative(wait.Targets[0])
+	}
+	return nil
+}
+
+// observe keeps a fork in step with its parent, and delivers its outcome in the commit that ends it.
+func (f *Futures) observe(tx *engine.Tx, s *engine.Session, e *events.Event) error {
+	switch d := e.Data.(type) {
+	case *events.SessionPaused:
+		if child := awaited(tx, s); child != nil {
+			tx.Pause(child, d.Reason)
+		}
+	case *events.SessionResumed:
+		if child := awaited(tx, s); child != nil && child.Paused && d.CarryOn {
+			tx.Emit(child.ID, &events.SessionResumed{CarryOn: true})
+		}
+	case *events.WaitClosed:
+		if d.Outcome == events.Withdrawn && s.Blocker() == nil {
+			dismiss(tx, s)
+		}
+	case *events.TurnEnd:
+		if s.Relation == events.Future && !d.Unfinished {
+			return f.deliver(tx, s)
+		}
+	case *events.SessionStopped:
+		if s.Relation == events.Future {
+			return f.deliver(tx, s)
+		}
+	}
+	return nil
+}
+
+// dismiss stops the forks that s no longer waits for.
+func dismiss(tx *engine.Tx, s *engine.Session) {
+	for _, work := range s.Active {
+		if work.Relation != events.Future {
+			continue
+		}
+		if child := tx.Relative(work.SessionID); child != nil {
+			tx.Stop(child)
+		} else {
+			tx.Emit(s.ID, &events.ChildSettled{SessionID: work.SessionID, Outcome: cancelled})
+		}
+	}
+}
+
+func (f *Futures) deliver(tx *engine.Tx, child *engine.Session) error {
+	parent := tx.Employer(child)
+	if parent == nil || assignment(parent, child.ID) == nil {
+		return nil
+	}
+	work, wait := assignment(parent, child.ID), parent.Blocker()
+	log, err := tx.Events(child)
+	if err != nil {
+		return err
+	}
+	outcome, text := f.conclusion(child, log)
+	tx.Emit(parent.ID, &events.ChildSettled{SessionID: child.ID, Outcome: outcome})
+	if wait != nil && slices.Contains(wait.Targets, child.ID) {
+		tx.Emit(parent.ID, &events.WaitClosed{ID: wait.ID, Outcome: events.Answered})
+		for i, call := range work.Calls {
+			result := &events.ToolResult{CallID: call.ID, Name: call.Name, IsError: outcome == failed || outcome == cancelled}
+			if result.Content = marker + " See the result of call " + work.Calls[0].ID + "."; i == 0 {
+				result.Content, result.Files = text, filesSeen(log)
+			}
+			tx.Emit(parent.ID, result)
+		}
+	}
+	if child.Phase() != projections.Stopped {
+		tx.Stop(child)
+	}
+	return nil
+}
+
+// filesSeen returns the files that a fork read or wrote, each as it last was.
+func filesSeen(log []*events.Event) (files []events.File) {
+	for _, e := range log {
+		if result, ok := e.Data.(*events.ToolResult); ok {
+			for _, file := range result.Files {
+				files = append(slices.DeleteFunc(files, func(earlier events.File) bool { return earlier.Path == file.Path }), file)
+			}
+		}
+	}
+	return files
+}

@@ -1,0 +1,177 @@
+package tasks
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/verdict"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	defaultList  = 30
+	maxList      = 100
+	lastMessages = 6
+	messageText  = 500
+)
+
+type listArguments struct {
+	Filter    string `json:"filter"`
+	Team      string `json:"team"`
+	Ungrouped bool   `json:"ungrouped"`
+	Limit     int    `json:"limit"`
+}
+
+type listed struct {
+	SessionID      string            `json:"sessionId"`
+	Title          string            `json:"title"`
+	Team           string            `json:"team"`
+	Status         projections.Phase `json:"status"`
+	Todos          []events.Todo     `json:"todos"`
+	ExternalRef    string            `json:"externalRef,omitempty"`
+	ActiveChildren int               `json:"activeChildren,omitempty"`
+}
+
+type listing struct {
+	Tasks     []listed `json:"tasks"`
+	Truncated bool     `json:"truncated,omitempty"`
+}
+
+func summarise(s *projections.Status) listed {
+	return listed{s.SessionID, s.Title, s.Team, s.Phase, append([]events.Todo{}, s.Todos...), s.ExternalRef, s.ActiveChildren}
+}
+
+func find(tx *engine.Tx, caller *engine.Session, wanted listArguments) (listing, error) {
+	statuses, err := reachable(tx, caller)
+	found, filter := listing{Tasks: []listed{}}, strings.ToLower(wanted.Filter)
+	for i := range statuses {
+		s := &statuses[i]
+		if wanted.Team != "" && !strings.EqualFold(wanted.Team, s.Team) || wanted.Ungrouped && s.Workspace != "" ||
+			!strings.Contains(strings.ToLower(s.Title+"\n"+s.SessionID+"\n"+string(s.Phase)+"\n"+s.ExternalRef), filter) {
+			continue
+		}
+		if found.Truncated = len(found.Tasks) == min(cmp.Or(wanted.Limit, defaultList), maxList); found.Truncated {
+			break
+		}
+		found.Tasks = append(found.Tasks, summarise(s))
+	}
+	return found, err
+}
+
+func (*Tasks) list(tx *engine.Tx, call engine.Call, arguments listArguments) (engine.Result, error) {
+	return verdict.Of(find(tx, call.Session, arguments))
+}
+
+type progressArguments struct {
+	SessionID string `json:"sessionId"`
+	MessageID string `json:"messageId"`
+}
+
+type excerpt struct {
+	MessageID string `json:"messageId,omitempty"`
+	Role      string `json:"role,omitempty"`
+	Text      string `json:"text"`
+}
+
+type progressReport struct {
+	listed
+	StopReason events.StopReason `json:"stopReason,omitempty"`
+	Error      string            `json:"error,omitempty"`
+	Waiting    bool              `json:"waitingForPerson,omitempty"`
+	Queue      []excerpt         `json:"queue"`
+	Messages   []excerpt         `json:"messages"`
+	Claimed    *bool             `json:"claimed,omitempty"`
+}
+
+func progress(tx *engine.Tx, call engine.Call, arguments progressArguments) (engine.Result, error) {
+	return verdict.Of(progressOf(tx, call.Session, arguments))
+}
+
+func progressOf(tx *engine.Tx, caller *engine.Session, arguments progressArguments) (report progressReport, err error) {
+	s, err := reach(tx, caller, arguments.SessionID)
+	if err != nil {
+		return report, err
+	}
+	status := s.Status()
+	report = progressReport{listed: summarise(&status), StopReason: s.LastStopReason, Error: s.Error, Waiting: len(status.WaitingFor) > 0, Queue: []excerpt{}, Messages: []excerpt{}}
+	for _, prompt := range s.Inbox {
+		report.Queue = append(report.Queue, excerpt{MessageID: prompt.MessageID, Text: projections.Cut(prompt.Content, messageText/5)})
+	}
+	history := s.History()
+	for _, message := range history[max(len(history)-lastMessages, 0):] {
+		said := message.Content
+		for i := 0; message.Reply != nil && i < len(message.Reply.Calls); i++ {
+			said += "\n[calls " + message.Reply.Calls[i].Name + "]"
+		}
+		report.Messages = append(report.Messages, excerpt{Role: string(message.Role), Text: projections.Cut(strings.TrimSpace(said), messageText)})
+	}
+	if arguments.MessageID == "" {
+		return report, nil
+	}
+	if report.Claimed = new(false); slices.ContainsFunc(report.Queue, func(queued excerpt) bool { return queued.MessageID == arguments.MessageID }) {
+		return report, nil
+	}
+	fate, err := tx.Store().Fate(s.ID, arguments.MessageID)
+	if fate == nil {
+		return report, cmp.Or(err, badRequest("that session has no message %.80q", arguments.MessageID))
+	}
+	*report.Claimed = fate.State != projections.PromptDiscarded && fate.State != projections.PromptQueued
+	return report, nil
+}
+
+// command answers /tasks, /tasks team NAME and /tasks ID.
+func (*Tasks) command(tx *engine.Tx, s *engine.Session, words []string) (string, error) {
+	var wanted listArguments
+	switch {
+	case words[0] != "/tasks":
+		return "", nil
+	case len(words) > 2 && words[1] == "team":
+		wanted.Team = strings.Join(words[2:], " ")
+	case len(words) == 2:
+		return describe(tx, s, words[1])
+	case len(words) > 1:
+		return "", nil
+	}
+	found, err := find(tx, s, wanted)
+	lines := make([]string, len(found.Tasks))
+	for i, task := range found.Tasks {
+		lines[i] = task.line()
+	}
+	if found.Truncated {
+		lines = append(lines, "There are more.")
+	}
+	return cmp.Or(strings.Join(lines, "\n"), "No tasks."), err
+}
+
+func (l *listed) line() string {
+	line := fmt.Sprintf("%s  %s  %s", l.SessionID, l.Status, l.Title)
+	if l.Team != "" {
+		line += "  (team " + l.Team + ")"
+	}
+	return line
+}
+
+func describe(tx *engine.Tx, caller *engine.Session, id string) (string, error) {
+	report, err := progressOf(tx, caller, progressArguments{SessionID: id})
+	if verdict.AsRefusal(err) != nil {
+		return "No task here has the id " + id + ". Try /tasks, /tasks team NAME or /tasks ID.", nil
+	}
+	if err != nil {
+		return "", err
+	}
+	lines := []string{report.line(), fmt.Sprintf("%d queued", len(report.Queue))}
+	if report.Error != "" {
+		lines = append(lines, "Error: "+report.Error)
+	}
+	for _, todo := range report.Todos {
+		lines = append(lines, "["+todo.Status+"] "+todo.Content)
+	}
+	for _, message := range report.Messages {
+		lines = append(lines, message.Role+": "+message.Text)
+	}
+	return strings.Join(lines, "\n"), nil
+}

@@ -1,0 +1,89 @@
+// Package tasks lets a session run others. Tasks are ordinary sessions, and all that joins them is in the log.
+package tasks
+
+import (
+	_ "embed"
+	"encoding/json"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/verdict"
+	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/events"
+)
+
+//go:embed skill.md
+var skill string
+
+// Config holds the guards. No field has a default here.
+type Config struct {
+	// ConfirmThreshold is how many tasks in one turn need a person's leave.
+	ConfirmThreshold int
+	MaxDepth         int
+	MaxBatch         int
+	MaxDescendants   int
+	// MaxQueued and SendInterval limit the messages to any one session.
+	MaxQueued    int
+	SendInterval time.Duration
+	// ExactWorkspace keeps a cwd inside a workspace from being moved up to it.
+	ExactWorkspace bool
+	TimeZone       *time.Location
+	// TitleTypes are the types that a title may have. The first is for a title that names none.
+	TitleTypes []string
+}
+
+// Tasks is the feature: a plugin for the engine, and the commands behind the routes.
+type Tasks struct {
+	config Config
+	engine *engine.Engine
+}
+
+// New returns the task coordination of e. It does nothing until its Plugin is in use.
+func New(e *engine.Engine, config Config) *Tasks { return &Tasks{config: config, engine: e} }
+
+// Skill returns the skill that every coordinating session has.
+func Skill() skills.Builtin {
+	return skills.Builtin{
+		ID: "task-coordination", Description: "How to split work among other sessions, confirm it, wait for them and merge their results.",
+		Body: skill, For: func(settings *events.Settings) bool { return settings.Coordinate },
+	}
+}
+
+// Plugin returns the task tools, the /tasks command, and the delivery of reports.
+func (t *Tasks) Plugin() engine.Plugin {
+	tools := t.tools()
+	return engine.Plugin{
+		Tools: func(settings *events.Settings) []*engine.Tool {
+			if !settings.Coordinate {
+				return nil
+			}
+			return tools
+		},
+		Command: t.command,
+		Observe: observe,
+	}
+}
+
+// tool makes a task tool. Its caller is whoever runs it, and never a future session.
+func tool[Arguments any](name, description, properties, required string, do func(*engine.Tx, engine.Call, Arguments) (engine.Result, error)) *engine.Tool {
+	return &engine.Tool{
+		Name: name, Description: description, Refusal: verdict.BadArguments,
+		Schema: json.RawMessage(`{"type":"object","properties":{` + properties + `},"required":[` + required + `]}`),
+		Commit: func(tx *engine.Tx, call engine.Call) (engine.Result, error) {
+			if call.Session.Relation == events.Future {
+				return refused(verdict.Refuse("subagent-caller-denied", "a future session can't use %s: return to the parent first", name))
+			}
+			var arguments Arguments
+			if err := json.Unmarshal(call.Arguments, &arguments); err != nil {
+				return refused(badRequest("%v", err))
+			}
+			return do(tx, call, arguments)
+		},
+	}
+}
+
+func refused(err error) (engine.Result, error) { return verdict.Of(struct{}{}, err) }
+
+func badRequest(format string, args ...any) error {
+	return verdict.Refuse("bad-request", format, args...)
+}

@@ -1,0 +1,104 @@
+package tasks
+
+import (
+	"encoding/json"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/verdict"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+type workspaceArguments struct {
+	Action      string `json:"action"`
+	SessionID   string `json:"sessionId"`
+	WorkspaceID string `json:"workspaceId"`
+}
+
+func (t *Tasks) workspace(tx *engine.Tx, call engine.Call, arguments workspaceArguments) (engine.Result, error) {
+	if arguments.Action == "list" {
+		return listWorkspaces(tx)
+	}
+	s := call.Session
+	if arguments.SessionID != "" && arguments.SessionID != s.ID {
+		var err error
+		if s, err = reach(tx, call.Session, arguments.SessionID); err != nil {
+			return refused(err)
+		}
+	}
+	settings, err := t.moved(call, s, arguments)
+	if err != nil {
+		return refused(err)
+	}
+	if settings.Cwd != s.Cwd {
+		// The system prompt keeps the old directory, so that the prefix holds.
+		tx.Emit(s.ID, &events.ContextInjected{Kind: "directory", Content: "This session has moved. Its working directory is now " + settings.Cwd})
+	}
+	if settings.Cwd != s.Cwd || settings.Workspace != s.Workspace {
+		tx.Configure(s, settings, false)
+	}
+	return verdict.Of(struct {
+		SessionID string `json:"sessionId"`
+		Workspace string `json:"workspace"`
+		Cwd       string `json:"cwd"`
+	}{s.ID, s.Workspace, s.Cwd}, nil)
+}
+
+// moved returns the settings of s after the action.
+func (t *Tasks) moved(call engine.Call, s *engine.Session, arguments workspaceArguments) (events.Settings, error) {
+	settings := s.Settings
+	if arguments.Action == "detach" {
+		settings.Workspace = ""
+		return settings, nil
+	}
+	if arguments.WorkspaceID == "" && arguments.Action == "attach" {
+		arguments.WorkspaceID = engine.WorkspaceID(s.Cwd)
+	}
+	workspace, err := t.engine.Store().Workspace(arguments.WorkspaceID)
+	switch {
+	case err != nil:
+		return settings, err
+	case workspace == nil:
+		return settings, verdict.Refuse("workspace-not-found", "there is no workspace %.80q; the list action shows them", arguments.WorkspaceID)
+	case arguments.Action == "attach" && workspace.Path != s.Cwd:
+		return settings, badRequest("the session works in %s, and that workspace is %s: migrate it instead", s.Cwd, workspace.Path)
+	case arguments.Action == "migrate" && s.Phase() == projections.Running:
+		return settings, verdict.Refuse("migrate-busy", "the session is running: wait for it, or cancel its turn")
+	case arguments.Action == "migrate" && !call.Approved && !within(call.Session, workspace.Path):
+		return settings, badRequest("%s is outside your directory, and nobody approved it: ask again", workspace.Path)
+	}
+	settings.Workspace, settings.Cwd = workspace.ID, workspace.Path
+	return settings, nil
+}
+
+// listWorkspaces leaves out the goals, which are each workspace's own.
+func listWorkspaces(tx *engine.Tx) (engine.Result, error) {
+	type entry struct {
+		ID    string `json:"id"`
+		Path  string `json:"path"`
+		Title string `json:"title"`
+	}
+	all, err := tx.Store().Workspaces()
+	entries := make([]entry, len(all))
+	for i, workspace := range all {
+		entries[i] = entry{workspace.ID, workspace.Path, workspace.Title}
+	}
+	return verdict.Of(struct {
+		Workspaces []entry `json:"workspaces"`
+	}{entries}, err)
+}
+
+// workspaceApproval asks a person before a session moves to a directory that the caller lacks.
+// A move that is bound to be refused asks nobody.
+func (t *Tasks) workspaceApproval(call engine.Call) string {
+	var arguments workspaceArguments
+	if json.Unmarshal(call.Arguments, &arguments) != nil || arguments.Action != "migrate" {
+		return ""
+	}
+	workspace, _ := t.engine.Store().Workspace(arguments.WorkspaceID)
+	status, _ := t.engine.Store().Status(arguments.SessionID)
+	if workspace == nil || status == nil || status.Phase == projections.Running || within(call.Session, workspace.Path) {
+		return ""
+	}
+	return "Session " + arguments.SessionID + " would move to " + workspace.Path + ", outside this session's directory."
+}
