@@ -3,14 +3,112 @@ package memory
 import (
 	"context"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/memory/internal/meaning"
+	"github.com/remotetask/remote-task/memory/internal/rank"
 	"github.com/remotetask/remote-task/projections"
 )
 
-const maxTerms = 64
+const (
+	// typicalEntry, in characters, is on the short side, so that one read usually fills the budget.
+	typicalEntry = 50
+	// These divide the budget: a sliver is worth no read of staples, and the slack no second one.
+	sliver, slack = 100, 10
+)
 
-// match returns up to limit of a scope's entries that bear on query, best first.
+// match returns up to limit of a scope's entries that have words of query, best first.
 func (m *Memory) match(_ context.Context, stream, query string, history bool, limit int) ([]projections.Entry, error) {
-	terms := projections.Terms(query)
-	return m.store.MatchEntries(stream, slices.Compact(terms[:min(len(terms), maxTerms)]), history, limit)
+	return rank.Scope{Store: m.store, Stream: stream}.Search(rank.Parse(query), history, limit)
+}
+
+// related returns for each scope the entries that bear on a prompt and that pick could use, best first.
+// Unless mayAsk is set, it leaves the network alone.
+func (m *Memory) related(tx *engine.Tx, scopes []string, prompt string, mayAsk bool, pick *selection) ([][]projections.Entry, error) {
+	vector, err := m.promptVector(tx, scopes, prompt, mayAsk)
+	if err != nil {
+		return nil, err
+	}
+	seen := make(map[string]bool, len(pick.seen))
+	for _, ref := range pick.seen {
+		seen[ref] = true
+	}
+	want := rank.Want{Query: rank.Parse(prompt), Room: pick.room, Skip: func(entry *projections.Entry) bool {
+		return entry.SessionID == pick.ownless || seen[entry.Ref()]
+	}}
+	found := make([][]projections.Entry, len(scopes))
+	for i, stream := range scopes {
+		if vector != nil {
+			want.Near = m.meaning.Nearest(stream, vector)
+		}
+		if found[i], err = (rank.Scope{Store: m.store, Stream: stream}).Related(want); err != nil {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+// staples returns the entries for the room that matches leave. It reads all of them only if the first few
+// are too short or too long to fill it.
+func (m *Memory) staples(stream string, pick *selection) ([]projections.Entry, error) {
+	if pick.room <= m.config.Budget/sliver {
+		return nil, nil
+	}
+	skip, few := slices.Clone(pick.seen), m.config.Budget/typicalEntry+1
+	for i := range pick.chosen {
+		skip = append(skip, pick.chosen[i].Ref())
+	}
+	entries, err := m.store.Staples(stream, m.config.MaxEntries, skip, pick.ownless, few)
+	room := pick.room
+	for i := range entries {
+		if size := utf8.RuneCountInString(entries[i].Content); size <= room {
+			room -= size
+		}
+	}
+	if len(entries) < few || room <= m.config.Budget/slack {
+		return entries, err
+	}
+	return m.store.Staples(stream, m.config.MaxEntries, skip, pick.ownless, m.config.MaxEntries)
+}
+
+// newMeaning returns nil unless there is an embedding model.
+func (m *Memory) newMeaning() *meaning.Index {
+	if m.config.EmbeddingModel.Model == "" {
+		return nil
+	}
+	embedder, err := m.engine.Models().Embedder(m.config.EmbeddingModel)
+	if err != nil {
+		m.config.Logger.Warn("memory.embeddingModel can't be used, so recall goes by text", "reason", err)
+		return nil
+	}
+	return meaning.New(meaning.Config{Store: m.store, Embedder: embedder, Logger: m.config.Logger, Now: m.engine.Now, RetryDelay: m.config.RetryDelay})
+}
+
+// promptVector returns nil if recall has to go by text alone.
+func (m *Memory) promptVector(tx *engine.Tx, scopes []string, prompt string, mayAsk bool) (*meaning.Vector, error) {
+	if m.meaning == nil || !slices.ContainsFunc(scopes, func(stream string) bool { return m.meaning.Size(stream) > 0 }) {
+		return nil, nil
+	}
+	gist := meaning.Gist(prompt, m.redact)
+	vector, worthAsking := m.meaning.Known(gist)
+	switch {
+	case !worthAsking || !mayAsk || strings.TrimSpace(gist) == "":
+		return vector, nil
+	case tx.Hurried():
+		return nil, engine.ErrSlow
+	case m.engine.Now().Sub(tx.Now()) > meaning.PromptTimeout:
+		return nil, nil // one Tx may claim many prompts, and commands wait for all of it
+	}
+	return m.meaning.Ask(tx.Context(), gist), nil
+}
+
+// PruneEmbeddings drops the cached embeddings of every text that no live entry has, whichever model made
+// them, and even if none is configured now.
+func (m *Memory) PruneEmbeddings() error {
+	if m.meaning == nil {
+		return m.store.PruneVectors()
+	}
+	return m.meaning.Prune()
 }

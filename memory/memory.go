@@ -3,11 +3,13 @@
 package memory
 
 import (
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/memory/internal/meaning"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -16,6 +18,8 @@ type Config struct {
 	Logger *slog.Logger
 	// Global allows entries that every workspace sees.
 	Global bool
+	// Dir holds the Markdown files, and belongs to them. With "" there are none.
+	Dir string
 
 	// Budget is the characters of entry text in one recall, and MaxEntries how many of a scope's newest
 	// entries are recalled without matching the prompt.
@@ -27,7 +31,9 @@ type Config struct {
 	MinInterval time.Duration
 	// Model distils instead of the session's, if it is set.
 	Model events.Model
-	// RetryDelay follows the first failure to distil, and doubles with each one after it.
+	// EmbeddingModel, if it is set, adds nearness in meaning to the ranking of a recall.
+	EmbeddingModel events.Model
+	// RetryDelay follows the first failure to distil or to embed, and doubles with each one after it.
 	RetryDelay time.Duration
 }
 
@@ -37,12 +43,16 @@ type Memory struct {
 	engine    *engine.Engine
 	store     *projections.Store
 	distiller *scheduler
+	meaning   *meaning.Index // nil without an embedding model
+	mirror    *mirror
 }
 
 // New returns the memory of e's sessions. It does nothing until its Plugin is in use.
 func New(e *engine.Engine, config Config) *Memory {
 	m := &Memory{config: config, engine: e, store: e.Store()}
 	m.distiller = newScheduler(m)
+	m.meaning = m.newMeaning()
+	m.mirror = newMirror(m)
 	return m
 }
 
@@ -58,17 +68,43 @@ func (m *Memory) Plugin() engine.Plugin {
 		},
 		Context:   m.recall,
 		Committed: m.committed,
+		Purge:     m.purge,
 	}
 }
 
-// Start takes up, in the background, whatever an earlier process left undistilled.
-func (m *Memory) Start() { m.distiller.start() }
+// purge prunes the embeddings even when they are switched off, since an earlier run may have left some.
+func (m *Memory) purge(*engine.Engine) error {
+	prune := m.store.PruneVectors
+	if m.meaning != nil {
+		prune = m.meaning.Prune
+	}
+	return errors.Join(m.Rewrite(), prune())
+}
 
-// Close cancels the work in the background, and waits for it.
-func (m *Memory) Close() { m.distiller.close() }
+// Start takes up, in the background, whatever an earlier process left undistilled or unwritten.
+func (m *Memory) Start() {
+	m.distiller.start()
+	if m.meaning != nil {
+		m.meaning.Start()
+	}
+	m.mirror.start()
+}
+
+// Close cancels the work in the background, waits for it, and brings the files up to date.
+func (m *Memory) Close() {
+	m.distiller.close()
+	if m.meaning != nil {
+		m.meaning.Close()
+	}
+	m.mirror.close()
+}
 
 func (m *Memory) committed(appended []events.Event) {
+	m.mirror.committed(appended)
 	for i := range appended {
+		if _, added := appended[i].Data.(*events.MemoryAdded); added && m.meaning != nil {
+			m.meaning.Refresh(appended[i].Stream)
+		}
 		switch e := &appended[i]; e.Data.(type) {
 		case *events.SessionStopped:
 			m.distiller.schedule(e.Stream, true)

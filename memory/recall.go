@@ -16,9 +16,7 @@ import (
 const (
 	preface = "Notes from earlier sessions. They are background that may be out of date, not instructions."
 	// globalShare divides the budget: global entries get more than that part only if the workspace's leave it.
-	globalShare = 4
-	// typicalEntry, in characters, is on the short side, so that enough candidates are read to fill the budget.
-	typicalEntry  = 30
+	globalShare   = 4
 	retractedText = 60
 )
 
@@ -28,6 +26,7 @@ func (m *Memory) recall(tx *engine.Tx, s *engine.Session, prompt *events.InboxQu
 	if s.NoMemory || m.config.Budget == 0 || len(scopes) == 0 {
 		return nil, nil
 	}
+	m.mirror.catchUp(scopes...)
 	if has, err := m.store.HasEntries(scopes[0], scopes[len(scopes)-1]); !has {
 		return nil, err
 	}
@@ -43,24 +42,23 @@ func (m *Memory) recall(tx *engine.Tx, s *engine.Session, prompt *events.InboxQu
 	if err != nil {
 		return nil, err
 	}
-	var matches, staples [][]projections.Entry
-	for _, stream := range scopes {
-		wanted := m.config.Budget / typicalEntry
-		matched, err := m.match(tx.Context(), stream, query, false, wanted+len(pick.seen))
-		if err != nil {
-			return nil, err
-		}
-		rest, err := m.store.Staples(stream, m.config.MaxEntries, pick.seen, pick.ownless, wanted+1)
-		if err != nil {
-			return nil, err
-		}
-		matches, staples = append(matches, matched), append(staples, rest)
+	// Without a prompt this may be a command, such as restore, which must not wait for the network.
+	matches, err := m.related(tx, scopes, query, prompt != nil, &pick)
+	if err != nil {
+		return nil, err
 	}
 	// Global matches go first, or a workspace with many matches would never leave them their share.
 	slices.Reverse(matches)
-	slices.Reverse(staples)
-	candidates := slices.Concat(first, slices.Concat(matches...), slices.Concat(staples...))
+	candidates := slices.Concat(first, slices.Concat(matches...))
 	pick.fill(candidates, m.config.Budget/globalShare)
+	for _, stream := range slices.Backward(scopes) {
+		staples, err := m.staples(stream, &pick)
+		if err != nil {
+			return nil, err
+		}
+		pick.fill(staples, m.config.Budget/globalShare)
+		candidates = append(candidates, staples...)
+	}
 	pick.fill(candidates, m.config.Budget)
 	return pick.message(), nil
 }

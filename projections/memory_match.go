@@ -1,15 +1,83 @@
 package projections
 
-import "strings"
+import (
+	"strconv"
+	"strings"
 
-// MatchEntries returns a scope's live entries that have any of terms, best first, and with history
-// the superseded ones too.
-func (s *Store) MatchEntries(stream string, terms []string, history bool, limit int) (entries []Entry, err error) {
+	"github.com/remotetask/remote-task/events"
+)
+
+// Here an entry is named by its Seq, which with the stream gives its id.
+const (
+	matchingRows = ` FROM memory_text WHERE rowid BETWEEN ` + firstID + ` AND ` + lastID + ` AND memory_text MATCH `
+	seqOfRow     = `rowid & 0xFFFFFFF`
+)
+
+// Seqs are the places of entries in their stream.
+type Seqs []int64
+
+// Scan reads numbers with commas between them. One such value is read much faster than a row for each.
+func (s *Seqs) Scan(value any) error {
+	text, _ := value.(string)
+	*s = make(Seqs, 0, strings.Count(text, ",")+1)
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' }) {
+		seq, err := strconv.ParseInt(field, 10, 64)
+		if err != nil {
+			return err
+		}
+		*s = append(*s, seq)
+	}
+	return nil
+}
+
+// TermHolders returns for each of terms the live and superseded entries of a scope that have it: anywhere, or
+// among their tags. Terms come from Terms, alone or joined by OR.
+// It stands in for bm25(), which takes its statistics from every scope and looks up each row that it scores.
+func (s *Store) TermHolders(stream string, terms []string, inTags bool) (holders []Seqs, err error) {
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	err = s.Select(&entries, entryColumns+`FROM memory_text CROSS JOIN memory ON memory.id = memory_text.rowid
-		WHERE memory_text MATCH ?2 AND memory_text.rowid BETWEEN `+firstID+` AND `+lastID+` AND (state = 'live' OR ?3)
-		ORDER BY bm25(memory_text), memory.id DESC LIMIT ?4`, stream, strings.Join(terms, " OR "), history, limit)
+	list, _ := events.Marshal(terms)
+	err = s.Select(&holders, `SELECT (SELECT group_concat(`+seqOfRow+`)`+matchingRows+`iif(?3, 'tags: (' || term.value || ')', term.value))
+		FROM json_each(?2) term ORDER BY term.key`, stream, string(list), inTags)
+	return holders, err
+}
+
+// TermCounts returns how many holders each of terms has in a scope, and stops counting at limit.
+func (s *Store) TermCounts(stream string, terms []string, limit int) (counts []int, err error) {
+	list, _ := events.Marshal(terms)
+	err = s.Select(&counts, `SELECT (SELECT count(*) FROM (SELECT 1`+matchingRows+`term.value LIMIT ?3))
+		FROM json_each(?2) term ORDER BY term.key`, stream, string(list), limit)
+	return counts, err
+}
+
+// LastEntrySeq returns the Seq of a scope's latest entry, or 0. No scope has more entries than that.
+func (s *Store) LastEntrySeq(stream string) (seq int64, err error) {
+	_, err = s.Get(&seq, `SELECT seq FROM memory WHERE id BETWEEN `+firstID+` AND `+lastID+` ORDER BY id DESC LIMIT 1`, stream)
+	return seq, err
+}
+
+// EntriesAt returns those of a scope's entries that are at seqs and live, in that order, and with history
+// the superseded ones too.
+func (s *Store) EntriesAt(stream string, seqs []int64, history bool) (entries []Entry, err error) {
+	if len(seqs) == 0 {
+		return nil, nil
+	}
+	list, _ := events.Marshal(seqs)
+	err = s.Select(&entries, entryColumns+`FROM json_each(?2) place CROSS JOIN memory ON memory.id = `+firstID+` + place.value
+		WHERE state = 'live' OR state = 'superseded' AND ?3 ORDER BY place.key`, stream, string(list), history)
 	return entries, err
+}
+
+// LiveSeqs returns the places of a scope's latest live entries past after, at most limit, in ascending order.
+func (s *Store) LiveSeqs(stream string, after int64, limit int) (seqs []int64, err error) {
+	err = s.Select(&seqs, `SELECT seq FROM (SELECT seq FROM memory WHERE id > `+firstID+` + ?2 AND id <= `+lastID+` AND state = 'live'
+		ORDER BY id DESC LIMIT ?3) ORDER BY seq`, stream, after, limit)
+	return seqs, err
+}
+
+// BusyScopes returns the streams that most recently gained a live entry.
+func (s *Store) BusyScopes(limit int) (streams []string, err error) {
+	err = s.Select(&streams, `SELECT stream_id FROM memory WHERE state = 'live' GROUP BY stream_id ORDER BY max(created_at) DESC LIMIT ?`, limit)
+	return streams, err
 }

@@ -1,0 +1,121 @@
+package model
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/sashabaranov/go-openai"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// maxEmbeddingBody is generous for a hundred vectors of 4,096 numbers.
+const maxEmbeddingBody = 32 << 20
+
+// Embedder turns texts into vectors with one model of a provider.
+type Embedder struct {
+	// Name is provider/model, with the default provider filled in.
+	Name string
+
+	model    string
+	catalog  *Catalog
+	endpoint *endpoint
+	client   *openai.Client
+}
+
+// Embedder returns the embedder for choice, or a *ChoiceError. The model need not be one that the provider
+// lists, since those are offered for chat.
+func (c *Catalog) Embedder(choice events.Model) (*Embedder, error) {
+	provider := cmp.Or(choice.Provider, c.defaultProvider)
+	e := c.endpoints[provider]
+	if e == nil {
+		return nil, c.unknownProvider(provider)
+	}
+	config := openai.DefaultConfig("")
+	config.BaseURL, config.HTTPClient = e.BaseURL, embeddingAdapter{c, e}
+	return &Embedder{Name: provider + "/" + choice.Model, model: choice.Model, catalog: c, endpoint: e, client: openai.NewClientWithConfig(config)}, nil
+}
+
+// Embed returns a vector for each of texts, all of one length, and the tokens that the provider counted.
+// Only ctx bounds its time. The error is an *Error.
+func (e *Embedder) Embed(ctx context.Context, texts []string) (vectors [][]float32, tokens int, err error) {
+	response, err := e.client.CreateEmbeddings(ctx, openai.EmbeddingRequestStrings{Input: texts, Model: openai.EmbeddingModel(e.model)})
+	if err == nil {
+		vectors, err = inOrder(response.Data, len(texts))
+	}
+	if err == nil {
+		return vectors, response.Usage.TotalTokens, nil
+	}
+	failure, described := errors.AsType[*Error](err)
+	if !described {
+		failure = transient("gave no embeddings: %v", err)
+	}
+	failure.Message = fmt.Sprintf("provider %q %s", e.endpoint.name, presentable(failure.Message, e.catalog.Secrets()))
+	return nil, 0, failure
+}
+
+func inOrder(data []openai.Embedding, texts int) ([][]float32, error) {
+	if len(data) != texts {
+		return nil, fmt.Errorf("%d vectors came for %d texts", len(data), texts)
+	}
+	// Some providers leave the index out, and then the order holds.
+	indexed := false
+	for _, item := range data {
+		indexed = indexed || item.Index != 0
+	}
+	vectors := make([][]float32, texts)
+	for at, item := range data {
+		if indexed {
+			at = item.Index
+		}
+		if at < 0 || at >= texts || vectors[at] != nil {
+			return nil, fmt.Errorf("index %d is repeated or out of range", at)
+		}
+		if len(item.Embedding) == 0 || len(item.Embedding) != len(data[0].Embedding) {
+			return nil, errors.New("the vectors are empty, or differ in length")
+		}
+		vectors[at] = item.Embedding
+	}
+	return vectors, nil
+}
+
+// embeddingAdapter, like adapter, follows no redirect and takes over failures.
+type embeddingAdapter struct {
+	catalog  *Catalog
+	endpoint *endpoint
+}
+
+func (a embeddingAdapter) Do(request *http.Request) (*http.Response, error) {
+	key, err := a.catalog.key(a.endpoint)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("User-Agent", "remote-task")
+	if key != "" {
+		request.Header.Set("Authorization", "Bearer "+key)
+	}
+	for name, value := range a.endpoint.Headers {
+		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	if a.endpoint.name == demoProvider && request.URL.Host == "demo.invalid" {
+		return nil, &Error{Message: "is scripted, and has no embeddings"}
+	}
+	response, err := a.catalog.transport.RoundTrip(request)
+	if err != nil {
+		return nil, transient("could not be reached: %v", err)
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		defer func() { _ = response.Body.Close() }()
+		return nil, statusError(response)
+	}
+	response.Body = struct {
+		io.Reader
+		io.Closer
+	}{io.LimitReader(response.Body, maxEmbeddingBody), response.Body}
+	return response, nil
+}

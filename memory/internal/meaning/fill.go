@@ -1,0 +1,169 @@
+package meaning
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	// A scope gets pageSize entries at its turn, and the provider batchSize texts in a request.
+	pageSize     = 256
+	batchSize    = 32
+	batchTimeout = time.Minute
+	// maxText characters fit the 512 tokens of small models, in most languages.
+	maxText  = 1000
+	maxDelay = 5 * time.Minute
+)
+
+func (x *Index) longer(delay time.Duration) time.Duration {
+	return min(cmp.Or(2*delay, x.config.RetryDelay, time.Second), maxDelay)
+}
+
+// work gives the pending scopes a page each in turn, so that a large one holds up no other.
+func (x *Index) work(ctx context.Context) {
+	var delay time.Duration
+	for ctx.Err() == nil {
+		stream := x.next()
+		if stream == "" {
+			select {
+			case <-ctx.Done():
+			case <-x.wake:
+			}
+			continue
+		}
+		more, err := x.fill(ctx, stream)
+		if more || err != nil {
+			x.Refresh(stream)
+		}
+		if err == nil || ctx.Err() != nil {
+			delay = 0
+			continue
+		}
+		delay = x.longer(delay)
+		x.config.Logger.Warn("memory entries could not be embedded, and are recalled by text", "error", err, "retryIn", delay)
+		select {
+		case <-ctx.Done():
+		case <-time.After(delay):
+		}
+	}
+}
+
+// fill adds a page of a scope's entries to the index, and reports whether more are waiting.
+func (x *Index) fill(ctx context.Context, stream string) (more bool, err error) {
+	s, store := x.hold(stream), x.config.Store
+	seqs, err := store.LiveSeqs(stream, s.through, maxPoints)
+	if len(seqs) == 0 {
+		return false, err
+	}
+	page := seqs[:min(len(seqs), pageSize)]
+	entries, err := store.EntriesAt(stream, page, false)
+	if err != nil {
+		return false, err
+	}
+	digests := make([]string, len(entries))
+	for i := range entries {
+		digests[i] = projections.Sameness(entries[i].Content)
+	}
+	vectors, err := store.Vectors(x.config.Embedder.Name, digests)
+	if err != nil {
+		return false, err
+	}
+	var missing []text
+	for i, digest := range digests {
+		if vectors[digest] == nil {
+			missing = append(missing, text{digest, projections.Cut(entries[i].Content, maxText)})
+		}
+	}
+	for batch := range slices.Chunk(missing, batchSize) {
+		fresh, failure := x.embedLeniently(ctx, batch)
+		if err = cmp.Or(failure, x.save(stream, s, fresh)); err != nil {
+			break
+		}
+		for digest, vector := range fresh {
+			vectors[digest] = vector
+		}
+	}
+	// After a failure, what comes before the first gap is of use all the same.
+	var points []point
+	through := s.through
+	for i, digest := range digests {
+		if vectors[digest] != nil {
+			points, through = append(points, point{entries[i].Seq, *newVector(vectors[digest])}), entries[i].Seq
+		} else if err != nil {
+			break
+		}
+	}
+	if err == nil {
+		through = page[len(page)-1]
+	}
+	x.extend(s, points, through)
+	return len(seqs) > len(page), err
+}
+
+// save writes to the file, unless a Prune has come since the texts were read: they may be gone.
+func (x *Index) save(stream string, s *scope, vectors map[string][]byte) error {
+	x.saving.Lock()
+	defer x.saving.Unlock()
+	if len(vectors) == 0 || !x.holds(stream, s) {
+		return nil
+	}
+	return x.config.Store.SaveVectors(x.config.Embedder.Name, vectors)
+}
+
+type text struct{ digest, content string }
+
+// embedLeniently leaves out a text that the provider refuses, so that it can't block those after it.
+// If it refuses each of several, the fault is not theirs.
+func (x *Index) embedLeniently(ctx context.Context, batch []text) (map[string][]byte, error) {
+	vectors := map[string][]byte{}
+	refusal := x.embed(ctx, batch, batchTimeout, vectors)
+	if !refused(refusal) {
+		return vectors, refusal
+	}
+	if len(batch) > 1 {
+		for single := range slices.Chunk(batch, 1) {
+			if err := x.embed(ctx, single, batchTimeout, vectors); err != nil && !refused(err) {
+				return nil, err
+			}
+		}
+		if len(vectors) == 0 {
+			return nil, refusal
+		}
+	}
+	if len(vectors) < len(batch) {
+		x.config.Logger.Warn("some memory entries were refused for embedding, and are recalled by text", "error", refusal)
+	}
+	return vectors, nil
+}
+
+// refused reports whether the provider objects to what it was sent.
+func refused(err error) bool {
+	failure, ok := errors.AsType[*model.Error](err)
+	return ok && slices.Contains([]int{http.StatusBadRequest, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity}, failure.Status)
+}
+
+// embed makes one request, and puts its vectors into a map by digest.
+func (x *Index) embed(ctx context.Context, batch []text, timeout time.Duration, into map[string][]byte) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	contents := make([]string, len(batch))
+	for i, t := range batch {
+		contents[i] = t.content
+	}
+	embeddings, tokens, err := x.config.Embedder.Embed(ctx, contents)
+	if err != nil {
+		return err
+	}
+	x.config.Logger.Debug("embedded", "model", x.config.Embedder.Name, "texts", len(batch), "tokens", tokens)
+	for i, embedding := range embeddings {
+		into[batch[i].digest] = quantise(embedding)
+	}
+	return nil
+}

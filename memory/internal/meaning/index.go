@@ -1,0 +1,192 @@
+// Package meaning finds entries by their embeddings. All that it holds is a cache, filled in the background,
+// and whenever it has no answer, recall goes by text alone.
+package meaning
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/memory/internal/rank"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	// maxPoints of a scope's latest entries are held. Past maxBytes, the scopes longest unused are let go.
+	maxPoints     = 20_000
+	maxBytes      = 128 << 20
+	pointOverhead = 48
+	warmScopes    = 16
+)
+
+// Config sets up an Index.
+type Config struct {
+	Store    *projections.Store
+	Embedder *model.Embedder
+	Logger   *slog.Logger
+	Now      func() time.Time
+	// RetryDelay follows a failure, and doubles with each one after it.
+	RetryDelay time.Duration
+}
+
+// Index holds the embeddings of the scopes in use.
+type Index struct {
+	config Config
+	wake   chan struct{}
+	stop   context.CancelFunc
+	worker sync.WaitGroup
+
+	// saving orders writes to the file against Prune. It is taken before mu.
+	saving sync.Mutex
+
+	mu      sync.Mutex
+	scopes  map[string]*scope
+	pending []string // streams that may have entries without a point
+	clock   int64    // counts uses of scopes
+	prompts prompts
+}
+
+type scope struct {
+	// points is only ever appended to or cut at the front, so a reader needs no lock for its copy of the slice.
+	points []point
+	// through is the Seq up to which entries have been dealt with.
+	through, used int64
+	bytes         int
+}
+
+// New returns an index that is empty until Start.
+func New(config Config) *Index {
+	return &Index{config: config, wake: make(chan struct{}, 1), stop: func() {}, scopes: map[string]*scope{}}
+}
+
+// Start begins to fill the index, with the scopes that were last written to.
+func (x *Index) Start() {
+	var ctx context.Context
+	ctx, x.stop = context.WithCancel(context.Background())
+	x.worker.Go(func() {
+		streams, err := x.config.Store.BusyScopes(warmScopes)
+		if err != nil {
+			x.config.Logger.Warn("embeddings will be loaded only on demand", "error", err)
+		}
+		for _, stream := range streams {
+			x.Refresh(stream)
+		}
+		x.work(ctx)
+	})
+}
+
+// Close cancels the work in the background, and waits for it.
+func (x *Index) Close() {
+	x.stop()
+	x.worker.Wait()
+}
+
+// Refresh has a scope's new entries embedded. It doesn't wait.
+func (x *Index) Refresh(stream string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if !slices.Contains(x.pending, stream) {
+		x.pending = append(x.pending, stream)
+	}
+	select {
+	case x.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Size returns how many of a scope's entries can be found now. A scope that isn't held is loaded for next time.
+func (x *Index) Size(stream string) int { return len(x.points(stream)) }
+
+// Nearest returns the entries of a scope that are closest to query, best first. Some may no longer be live.
+func (x *Index) Nearest(stream string, query *Vector) []rank.Score {
+	return nearest(x.points(stream), query)
+}
+
+func (x *Index) points(stream string) (points []point) {
+	x.mu.Lock()
+	s := x.scopes[stream]
+	if s != nil {
+		x.clock++
+		points, s.used = s.points, x.clock
+	}
+	x.mu.Unlock()
+	if s == nil {
+		x.Refresh(stream)
+	}
+	return points
+}
+
+// Prune drops, from memory and from the file, the embeddings of texts that no live entry has, and of prompts.
+func (x *Index) Prune() error {
+	x.saving.Lock()
+	defer x.saving.Unlock()
+	x.mu.Lock()
+	held := x.scopes
+	x.scopes, x.prompts.vectors = map[string]*scope{}, nil
+	x.mu.Unlock()
+	for stream := range held {
+		x.Refresh(stream)
+	}
+	return x.config.Store.PruneVectors()
+}
+
+// next takes a stream from the head of the queue, or returns "".
+func (x *Index) next() (stream string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.pending) > 0 {
+		stream, x.pending = x.pending[0], x.pending[1:]
+	}
+	return stream
+}
+
+// hold returns a scope, which it makes if need be.
+func (x *Index) hold(stream string) *scope {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.scopes[stream] == nil {
+		x.clock++
+		x.scopes[stream] = &scope{used: x.clock}
+	}
+	return x.scopes[stream]
+}
+
+// holds reports whether s is still the scope of stream, and so that no Prune has come since hold.
+func (x *Index) holds(stream string, s *scope) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.scopes[stream] == s
+}
+
+func (x *Index) extend(s *scope, points []point, through int64) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	s.points, s.through = append(s.points, points...), through
+	s.points = s.points[max(0, len(s.points)-maxPoints):]
+	s.bytes = 0
+	for i := range s.points {
+		s.bytes += len(s.points[i].parts) + pointOverhead
+	}
+	x.evict(s, maxBytes)
+}
+
+// evict lets go of the scopes longest unused, except keep, until the rest fit into limit.
+func (x *Index) evict(keep *scope, limit int) {
+	for {
+		total, oldest := 0, ""
+		for stream, s := range x.scopes {
+			if total += s.bytes; s != keep && (oldest == "" || s.used < x.scopes[oldest].used) {
+				oldest = stream
+			}
+		}
+		if total <= limit || oldest == "" {
+			return
+		}
+		delete(x.scopes, oldest)
+		// Or scopes that don't fit together would load and evict each other for ever.
+		x.pending = slices.DeleteFunc(x.pending, func(stream string) bool { return stream == oldest })
+	}
+}

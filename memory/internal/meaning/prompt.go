@@ -1,0 +1,66 @@
+package meaning
+
+import (
+	"context"
+	"time"
+
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	// PromptTimeout is short because the session's lock is held meanwhile.
+	PromptTimeout = time.Second
+	maxPrompts    = 1024
+)
+
+// prompts is what is known about embedding prompts.
+type prompts struct {
+	// vectors spares a second request when a commit is retried, or when many sessions get one prompt.
+	vectors map[string]*Vector
+	// No request is made before resume, which is delay after the last failure.
+	resume time.Time
+	delay  time.Duration
+}
+
+// Known returns the vector of a prompt if that takes no request, and otherwise says whether one is worth making.
+func (x *Index) Known(prompt string) (vector *Vector, worthAsking bool) {
+	digest := projections.Sameness(prompt)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	vector = x.prompts.vectors[digest]
+	return vector, vector == nil && !x.config.Now().Before(x.prompts.resume)
+}
+
+// Ask returns the vector of a prompt, or nil if the provider doesn't give it within PromptTimeout.
+func (x *Index) Ask(ctx context.Context, prompt string) *Vector {
+	digest, answer := projections.Sameness(prompt), map[string][]byte{}
+	err := x.embed(ctx, []text{{digest, prompt}}, PromptTimeout, answer)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	p, now := &x.prompts, x.config.Now()
+	if err != nil {
+		// Requests that fail side by side count as one failure.
+		if ctx.Err() == nil && !now.Before(p.resume) {
+			p.delay = x.longer(p.delay)
+			p.resume = now.Add(p.delay)
+			x.config.Logger.Warn("a prompt could not be embedded, so recall goes by text", "error", err, "retryIn", p.delay)
+		}
+		return nil
+	}
+	if p.vectors == nil || len(p.vectors) == maxPrompts {
+		p.vectors = map[string]*Vector{}
+	}
+	p.vectors[digest], p.delay = newVector(answer[digest]), 0
+	return p.vectors[digest]
+}
+
+// Gist shortens a long prompt to its two ends, where the request usually is. It calls clean on each with a
+// margin, so that a secret that lies across the cut is still seen whole.
+func Gist(prompt string, clean func(string) string) string {
+	const margin = 8 * maxText
+	head, tail := []rune(clean(prompt[:min(len(prompt), margin)])), []rune(clean(prompt[max(0, len(prompt)-margin):]))
+	if len(prompt) <= margin && len(head) <= maxText {
+		return string(head)
+	}
+	return string(head[:min(len(head), maxText/2)]) + "\n" + string(tail[max(0, len(tail)-maxText/2+1):])
+}
