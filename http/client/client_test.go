@@ -1,0 +1,103 @@
+package client_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/http/client"
+)
+
+func TestAddresses(t *testing.T) {
+	for address, want := range map[string]string{
+		"http://host:1": "http://host:1/remote-task", "HTTPS://host/": "https://host/remote-task", " http://host/a/b/\n": "http://host/a/b",
+		"": "", "host:3080": "", "ftp://host": "", "http://me:secret@host": "", "http://host/?a=1": "",
+	} {
+		c, err := client.New(address, client.Options{})
+		if equal(t, address+" is refused", err != nil, want == ""); err == nil {
+			equal(t, address, c.URL(), want)
+		} else if strings.Contains(err.Error(), "secret") {
+			t.Errorf("the password is in: %v", err)
+		}
+	}
+}
+
+func TestASessionFromCreationToErasure(t *testing.T) {
+	c, ctx := newRig(t, nil), t.Context()
+	r := c.Client
+	c.Model.Enqueue(modeltest.Reply{Text: "so far", Hold: make(chan struct{})})
+	created := got(r.Create(ctx, client.CreateRequest{Prompt: "one", Model: client.Model{Model: "large"}, Budget: client.Budget{MaxSteps: 9}, Memory: new(false)}))
+	id := created.SessionID
+	c.Model.Await(1)
+	_, err := r.Prompt(ctx, id, client.PromptRequest{Prompt: "two"})
+	refusal, _ := errors.AsType[*client.Error](err)
+	equal(t, "refusal", fmt.Sprint(refusal.Status, " ", refusal.Code), "409 session-busy")
+
+	equal(t, "after Pause", got(r.Pause(ctx, id)).Phase, client.Paused)
+	equal(t, "budget", got(r.Resume(ctx, id, client.ResumeRequest{Budget: client.Budget{MaxSteps: 20}})).Budget.MaxSteps, 20)
+	first := got(r.Wait(ctx, id))
+	equal(t, "model", first.Model.Model, "large")
+	accepted := got(r.Prompt(ctx, id, client.PromptRequest{Prompt: "two"}))
+	equal(t, "reply", got(r.Fate(ctx, id, accepted.MessageID, time.Hour)).Reply, "echo: two")
+	equal(t, "turn back then", got(r.StatusAt(ctx, id, first.Seq)).CurrentTurn, first.CurrentTurn)
+	equal(t, "later messages", len(all(r.Messages(ctx, id, client.MessageQuery{After: first.Seq}))), 2)
+	equal(t, "stored events", int64(len(all(r.Events(ctx, id, 0)))), got(r.Status(ctx, id)).Seq)
+
+	fork := got(r.Fork(ctx, id, client.ForkRequest{AtSeq: first.Seq})).SessionID
+	equal(t, "the fork's own messages", len(all(r.Messages(ctx, fork, client.MessageQuery{}))), 0)
+	equal(t, "inherited", all(r.Messages(ctx, fork, client.MessageQuery{Inherited: true}))[0].Content, "one")
+
+	equal(t, "Stop", r.Stop(ctx, id), nil)
+	for filter, want := range map[client.Filter]int{
+		{}: 1, {Parent: id}: 1, {Phase: client.AllPhases}: 2, {Phase: client.AllPhases, Limit: 1}: 1,
+		{Phase: client.AllPhases, Prefix: id[:1]}: 2, {Phase: client.AllPhases, Prefix: id}: 1, {Prefix: id}: 0, {Prefix: "%"}: 0,
+	} {
+		equal(t, fmt.Sprintf("%+v", filter), len(all(r.Sessions(ctx, filter))), want)
+	}
+	equal(t, "after Restore", got(r.Restore(ctx, id, client.RestoreRequest{})).Phase, client.Idle)
+	equal(t, "Stop", r.Stop(ctx, id), nil)
+	equal(t, "erased", len(got(r.Erase(ctx, id, client.EraseRequest{Cascade: true}))), 2)
+	equal(t, "the fork is erased", got(r.Status(ctx, fork)).Erased, true)
+}
+
+// onePerPage makes every list take a request for each item.
+func onePerPage(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.URL.RawQuery = strings.Replace(r.URL.RawQuery, "limit=1000", "limit=1", 1)
+		next.ServeHTTP(w, r)
+	})
+}
+
+func TestListsGoThroughEveryPage(t *testing.T) {
+	r, ctx := newRig(t, onePerPage).Client, t.Context()
+	var id string
+	for i := range 3 {
+		got(r.SaveWorkspace(ctx, client.WorkspaceRequest{Path: t.TempDir()}))
+		got(r.Remember(ctx, "", client.Note{Kind: "fact", Content: fmt.Sprint("note ", i)}))
+		id = got(r.Create(ctx, client.CreateRequest{Prompt: "hello"})).SessionID
+	}
+	status := got(r.Wait(ctx, id))
+	equal(t, "workspaces", len(all(r.Workspaces(ctx))), 3)
+	equal(t, "entries", len(all(r.Memory(ctx, "", client.MemoryQuery{}))), 3)
+	equal(t, "sessions", len(all(r.Sessions(ctx, client.Filter{}))), 3)
+	equal(t, "messages", all(r.Messages(ctx, id, client.MessageQuery{After: 1}))[1].Seq > 1, true)
+	equal(t, "events", int64(len(all(r.Events(ctx, id, 0)))), status.Seq)
+}
+
+func TestMemory(t *testing.T) {
+	r, ctx := newRig(t, nil).Client, t.Context()
+	workspace := got(r.SaveWorkspace(ctx, client.WorkspaceRequest{Path: t.TempDir(), Goal: new("Ship")}))
+	equal(t, "goal", workspace.Goal, "Ship")
+	entry := got(r.Remember(ctx, workspace.ID, client.Note{Kind: "decision", Content: "We use PostgreSQL"}))
+	equal(t, "import", got(r.ImportMemory(ctx, workspace.ID, "- 2026-01-02 03:04 · Deploy on Fridays\n")), client.Imported{Added: 1})
+	equal(t, "found", all(r.Memory(ctx, workspace.ID, client.MemoryQuery{Text: "postgresql & more"}))[0].ID, entry.ID)
+	equal(t, "global entries", len(all(r.Memory(ctx, "", client.MemoryQuery{}))), 0)
+	equal(t, "Forget", r.Forget(ctx, workspace.ID, entry.ID), nil)
+	equal(t, "entries left", len(all(r.Memory(ctx, workspace.ID, client.MemoryQuery{}))), 1)
+	equal(t, "DeleteWorkspace", r.DeleteWorkspace(ctx, workspace.ID), nil)
+	equal(t, "again", client.Code(r.DeleteWorkspace(ctx, workspace.ID)), "workspace-not-found")
+}

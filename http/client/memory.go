@@ -1,0 +1,88 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+	"time"
+)
+
+// Entry is one note of a workspace's memory, or of the global one.
+type Entry struct {
+	ID      string   `json:"id"`
+	Scope   string   `json:"scope"`
+	Kind    string   `json:"kind"`
+	Content string   `json:"content"`
+	Tags    []string `json:"tags"`
+	Source  string   `json:"source"`
+	// FromSeq and ToSeq are the events of SessionID that it came from.
+	SessionID    string    `json:"sessionId"`
+	FromSeq      int64     `json:"fromSeq,omitempty"`
+	ToSeq        int64     `json:"toSeq,omitempty"`
+	SupersededBy string    `json:"supersededBy,omitempty"`
+	CreatedAt    time.Time `json:"createdAt"`
+}
+
+// Note is an entry as someone proposes it.
+type Note struct {
+	// Kind is decision, todo, fact or insight.
+	Kind    string   `json:"kind"`
+	Content string   `json:"content"`
+	Tags    []string `json:"tags,omitempty"`
+
+	IdempotencyKey string `json:"-"`
+}
+
+// MemoryQuery selects entries. With Text they come best match first, and otherwise newest first.
+type MemoryQuery struct {
+	Text string
+	// History adds the superseded ones.
+	History bool
+	// Limit is the most entries to return. Zero is no limit.
+	Limit int
+}
+
+// Imported counts what an import did with a file's notes.
+type Imported struct {
+	Added   int `json:"added"`
+	Skipped int `json:"skipped"`
+	// GoalSet says that the workspace had no goal, and now has the file's.
+	GoalSet bool `json:"goalSet"`
+}
+
+func memoryPath(workspace string) string {
+	if workspace == "" {
+		return "/memory"
+	}
+	return workspacePath(workspace) + "/memory"
+}
+
+// Memory yields entries of a workspace or, for "", of the global scope. So it is with the other memory methods.
+func (c *Client) Memory(ctx context.Context, workspace string, q MemoryQuery) iter.Seq2[Entry, error] {
+	return pages(q.Limit, func(count int, _ Entry) ([]Entry, bool, error) {
+		page, err := call[struct {
+			Entries []Entry
+			HasMore bool
+		}](ctx, c, get(memoryPath(workspace), parameters("q", q.Text, "history", q.History, "offset", count, "limit", pageSize(q.Limit))))
+		return page.Entries, page.HasMore, err
+	})
+}
+
+// Remember adds an entry, or returns the live one that says the same.
+func (c *Client) Remember(ctx context.Context, workspace string, note Note) (Entry, error) {
+	added, err := call[struct{ Entry Entry }](ctx, c, post(memoryPath(workspace), note).once(note.IdempotencyKey))
+	return added.Entry, err
+}
+
+// Forget retires an entry, and keeps distilling from bringing its text back.
+func (c *Client) Forget(ctx context.Context, workspace, entryID string) error {
+	_, err := call[struct{}](ctx, c, remove(memoryPath(workspace)+"/"+url.PathEscape(entryID), nil))
+	return err
+}
+
+// ImportMemory adds the notes of a MEMORY.md or of a JSON sidecar file. Importing twice adds nothing.
+func (c *Client) ImportMemory(ctx context.Context, workspace, content string) (Imported, error) {
+	return call[Imported](ctx, c, post(memoryPath(workspace)+"/import", struct {
+		Content string `json:"content"`
+	}{content}).once(""))
+}

@@ -1,0 +1,99 @@
+package client_test
+
+import (
+	"context"
+	"iter"
+	"log"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/demo"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/tools"
+	api "github.com/remotetask/remote-task/http"
+	"github.com/remotetask/remote-task/http/client"
+	"github.com/remotetask/remote-task/memory"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const token = "a-token-for-tests"
+
+var quiet = slog.New(slog.DiscardHandler)
+
+func apiOptions(e *engine.Engine) api.Options {
+	return api.Options{Engine: e, Logger: quiet, Prefix: "/remote-task", MaxBodyBytes: 1 << 20}
+}
+
+// startDemo serves the demo provider and the real tools on a loopback port.
+func startDemo() (url string, stop func()) {
+	dir := got(os.MkdirTemp("", "client-example"))
+	data := filepath.Join(dir, "data")
+	store := got(projections.Open(context.Background(), data))
+	models := got(model.NewCatalog(model.Config{Demo: demo.Provider{}, Getenv: func(string) string { return "" }}))
+	set := tools.New(tools.Config{DataDir: data})
+	e := engine.New(engine.Options{Store: store, Models: models, Logger: quiet, DefaultCwd: dir})
+	e.Use(set.Plugin())
+	if err := e.Start(); err != nil {
+		log.Fatal(err)
+	}
+	server := httptest.NewServer(api.New(apiOptions(e)))
+	return server.URL, func() {
+		server.Close()
+		e.Close()
+		set.Close()
+		models.Close()
+		_ = store.Close()
+		_ = os.RemoveAll(dir)
+	}
+}
+
+// rig is a client of the real API, which wrap may stand in front of.
+type rig struct {
+	*enginetest.Rig
+	*client.Client
+	server *httptest.Server
+}
+
+func newRig(t *testing.T, wrap func(http.Handler) http.Handler) rig {
+	r := rig{Rig: enginetest.New(t, enginetest.Config{})}
+	options := apiOptions(r.Engine)
+	options.Token = func() (string, error) { return token, nil }
+	options.Memory = memory.New(r.Engine, memory.Config{Logger: quiet, Global: true})
+	t.Cleanup(options.Memory.Close)
+	var handler http.Handler = api.New(options)
+	if wrap != nil {
+		handler = wrap(handler)
+	}
+	r.server = httptest.NewServer(handler)
+	t.Cleanup(r.server.Close)
+	r.Client = got(client.New(r.server.URL, client.Options{Token: token}))
+	return r
+}
+
+// got is for calls that are not expected to fail.
+func got[Value any](value Value, err error) Value {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func all[Item any](items iter.Seq2[Item, error]) (list []Item) {
+	for item, err := range items {
+		list = append(list, got(item, err))
+	}
+	return list
+}
+
+func equal[T comparable](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}

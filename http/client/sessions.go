@@ -1,0 +1,118 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"net/url"
+	"time"
+)
+
+const (
+	maxPage = 1000
+	// maxWait is the longest that the server holds an answer back.
+	maxWait = 120 * time.Second
+)
+
+// Created names a new session and its first prompt. A prompt that was a command has a Reply and no MessageID.
+type Created struct {
+	SessionID string `json:"sessionId"`
+	MessageID string `json:"messageId,omitempty"`
+	Reply     string `json:"reply,omitempty"`
+}
+
+func sessionPath(id string) string { return "/sessions/" + url.PathEscape(id) }
+
+// Create starts a session. It returns once the prompt is on disk.
+func (c *Client) Create(ctx context.Context, req CreateRequest) (Created, error) {
+	return call[Created](ctx, c, post("/sessions", req).once(req.IdempotencyKey))
+}
+
+// Sessions yields the sessions that match, newest first.
+func (c *Client) Sessions(ctx context.Context, f Filter) iter.Seq2[Status, error] {
+	return pages(f.Limit, func(_ int, last Status) ([]Status, bool, error) {
+		page, err := call[struct {
+			Sessions   []Status
+			NextCursor string
+		}](ctx, c, get("/sessions", parameters(
+			"phase", string(f.Phase), "workspace", f.Workspace, "parent", f.Parent, "team", f.Team, "prefix", f.Prefix,
+			"cursor", last.SessionID, "limit", pageSize(f.Limit))))
+		return page.Sessions, page.NextCursor != "", err
+	})
+}
+
+// Status returns a session's status.
+func (c *Client) Status(ctx context.Context, id string) (Status, error) {
+	return call[Status](ctx, c, get(sessionPath(id)+"/status", nil))
+}
+
+// StatusAt returns a session's status as it was after the event at seq.
+func (c *Client) StatusAt(ctx context.Context, id string, seq int64) (Status, error) {
+	return call[Status](ctx, c, get(sessionPath(id)+"/status", parameters("at", seq)))
+}
+
+// Wait returns a session's status once it is not running, or needs a person.
+func (c *Client) Wait(ctx context.Context, id string) (Status, error) {
+	for {
+		status, err := call[Status](ctx, c, get(sessionPath(id)+"/status", parameters("wait", maxWait)))
+		if err != nil || status.Phase != Running || len(status.WaitingFor) > 0 {
+			return status, err
+		}
+	}
+}
+
+// Pause ends the turn now, and holds the session until it is resumed or prompted.
+func (c *Client) Pause(ctx context.Context, id string) (Status, error) {
+	return call[Status](ctx, c, post(sessionPath(id)+"/pause", nil))
+}
+
+// Resume finishes a paused session's work in a new turn.
+func (c *Client) Resume(ctx context.Context, id string, req ResumeRequest) (Status, error) {
+	return call[Status](ctx, c, post(sessionPath(id)+"/resume-turn", req))
+}
+
+// Stop ends a session's work and empties its inbox. The history stays.
+func (c *Client) Stop(ctx context.Context, id string) error {
+	_, err := call[struct{}](ctx, c, post(sessionPath(id)+"/stop", nil))
+	return err
+}
+
+// Restore makes a stopped session idle.
+func (c *Client) Restore(ctx context.Context, id string, req RestoreRequest) (Status, error) {
+	return call[Status](ctx, c, post(sessionPath(id)+"/restore", req))
+}
+
+// Fork branches off a session.
+func (c *Client) Fork(ctx context.Context, id string, req ForkRequest) (Created, error) {
+	return call[Created](ctx, c, post(sessionPath(id)+"/fork", req).once(req.IdempotencyKey))
+}
+
+// Erase removes a stopped session's content for good, and returns the ids of the sessions that went.
+func (c *Client) Erase(ctx context.Context, id string, req EraseRequest) ([]string, error) {
+	erased, err := call[struct{ Sessions []string }](ctx, c, remove(sessionPath(id), parameters("cascade", req.Cascade, "memory", req.Memory)))
+	return erased.Sessions, err
+}
+
+func pageSize(limit int) int { return min(cmp.Or(limit, maxPage), maxPage) }
+
+// pages yields up to limit items, or all if that is zero. fetch is told how many have gone before, and the last.
+func pages[Item any](limit int, fetch func(count int, last Item) (page []Item, more bool, err error)) iter.Seq2[Item, error] {
+	return func(yield func(Item, error) bool) {
+		var none, last Item
+		for count := 0; ; {
+			page, more, err := fetch(count, last)
+			if err != nil {
+				yield(none, err)
+				return
+			}
+			for _, last = range page {
+				if count++; !yield(last, nil) || count == limit {
+					return
+				}
+			}
+			if !more || len(page) == 0 {
+				return
+			}
+		}
+	}
+}

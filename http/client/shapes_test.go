@@ -1,0 +1,77 @@
+package client_test
+
+import (
+	"encoding"
+	"encoding/json"
+	"os/exec"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/http/client"
+	"github.com/remotetask/remote-task/memory"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// shape records the JSON type of every path in t.
+func shape(t reflect.Type, path string, into map[string]string) map[string]string {
+	switch {
+	case t.Kind() == reflect.Pointer:
+		return shape(t.Elem(), path, into)
+	case t == reflect.TypeFor[json.RawMessage]():
+		into[path] = "JSON value"
+	case t.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
+		into[path] = "string"
+	case t.Kind() == reflect.Slice, t.Kind() == reflect.Map:
+		return shape(t.Elem(), path+"["+t.Kind().String()+"]", into)
+	case t.Kind() == reflect.Struct:
+		for field := range t.Fields() {
+			switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+			case name == "" && field.Anonymous:
+				shape(field.Type, path, into)
+			case name != "-" && field.IsExported():
+				shape(field.Type, path+"."+name, into)
+			}
+		}
+	default:
+		into[path] = strings.TrimSuffix(t.Kind().String(), "64")
+	}
+	return into
+}
+
+func covers[Ours, Servers any](t *testing.T) {
+	t.Helper()
+	ours := shape(reflect.TypeFor[Ours](), "", map[string]string{})
+	for path, kind := range shape(reflect.TypeFor[Servers](), "", map[string]string{}) {
+		if ours[path] != kind {
+			t.Errorf("%v lacks the %s %s of %v", reflect.TypeFor[Ours](), kind, path, reflect.TypeFor[Servers]())
+		}
+	}
+}
+
+func TestTheClientHasEveryFieldOfTheServer(t *testing.T) {
+	covers[client.CreateRequest, engine.CreateRequest](t)
+	covers[client.Created, engine.Created](t)
+	covers[client.PromptRequest, engine.PromptRequest](t)
+	covers[client.Accepted, engine.Accepted](t)
+	covers[client.AnswerRequest, engine.AnswerRequest](t)
+	covers[client.ResumeRequest, engine.ResumeRequest](t)
+	covers[client.RestoreRequest, engine.RestoreRequest](t)
+	covers[client.ForkRequest, engine.ForkRequest](t)
+	covers[client.WorkspaceRequest, engine.WorkspaceRequest](t)
+	covers[client.Status, projections.Status](t)
+	covers[client.Message, projections.Message](t)
+	covers[client.Fate, projections.Fate](t)
+	covers[client.Workspace, projections.Workspace](t)
+	covers[client.Entry, projections.Entry](t)
+	covers[client.Note, memory.Note](t)
+	covers[client.Imported, memory.Imported](t)
+	covers[client.Event, events.Event](t)
+}
+
+func TestTheClientNeedsOnlyTheStandardLibrary(t *testing.T) {
+	out := got(exec.Command("go", "list", "-buildvcs=false", "-deps", "-f", "{{if not .Standard}}{{.Name}}{{end}}", ".").Output())
+	equal(t, "other packages", strings.TrimSpace(string(out)), "client")
+}

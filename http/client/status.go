@@ -1,0 +1,135 @@
+package client
+
+import "encoding/json"
+
+// Phase is where a session is in its life.
+type Phase string
+
+// The phases, and AllPhases for a Filter.
+const (
+	Idle      Phase = "idle"
+	Running   Phase = "running"
+	Paused    Phase = "paused"
+	Stopped   Phase = "stopped"
+	Failed    Phase = "failed"
+	AllPhases Phase = "all"
+)
+
+// Status is a session's state. Its times, like all that are numbers, are milliseconds since the epoch.
+type Status struct {
+	SessionID string `json:"sessionId"`
+	Phase     Phase  `json:"phase"`
+	Erased    bool   `json:"erased,omitempty"`
+	Title     string `json:"title"`
+	Workspace string `json:"workspace,omitempty"`
+	Cwd       string `json:"cwd,omitempty"`
+
+	Parent string `json:"parent,omitempty"`
+	// Relation is fork, future or task.
+	Relation    string     `json:"relation,omitempty"`
+	Root        string     `json:"root,omitempty"`
+	Depth       int        `json:"depth,omitempty"`
+	Fork        *ForkPoint `json:"fork,omitempty"`
+	Future      string     `json:"future,omitempty"`
+	Coordinate  bool       `json:"coordinate,omitempty"`
+	Team        string     `json:"team,omitempty"`
+	ExternalRef string     `json:"externalRef,omitempty"`
+	// While there are ActiveChildren, an idle session has reports coming.
+	ActiveChildren int `json:"activeChildren,omitempty"`
+
+	CurrentTurn    int      `json:"currentTurn,omitempty"`
+	LastStopReason string   `json:"lastStopReason,omitempty"`
+	Model          Model    `json:"model,omitzero"`
+	Skills         []string `json:"skills,omitempty"`
+	// LastReply is cut at 4,000 characters. A Fate has the whole.
+	LastReply   string          `json:"lastReply,omitempty"`
+	Pending     int             `json:"pending"`
+	Error       string          `json:"error,omitempty"`
+	Retry       *Retry          `json:"retry,omitempty"`
+	WaitingFor  []Wait          `json:"waitingFor,omitempty"`
+	Todos       []Todo          `json:"todos,omitempty"`
+	Output      json.RawMessage `json:"output,omitempty"`
+	Permissions string          `json:"permissions,omitempty"`
+	// Tools is nil if all are on offer.
+	Tools           []string `json:"tools,omitzero"`
+	RequireApproval []string `json:"requireApproval,omitempty"`
+	Budget          Budget   `json:"budget,omitzero"`
+	Steps           int64    `json:"steps"`
+	Usage           Usage    `json:"usage"`
+	Seq             int64    `json:"seq"`
+	CreatedAt       int64    `json:"createdAt"`
+	UpdatedAt       int64    `json:"updatedAt"`
+}
+
+// ForkPoint is the last event that a fork inherits.
+type ForkPoint struct {
+	SessionID string `json:"sessionId"`
+	Seq       int64  `json:"seq"`
+	Turn      int    `json:"turn"`
+}
+
+// Retry is a failed attempt at a model request, and when the next is due.
+type Retry struct {
+	Attempt int    `json:"attempt"`
+	Error   string `json:"error"`
+	At      int64  `json:"at"`
+}
+
+// Todo is one item of the model's plan.
+type Todo struct {
+	Content string `json:"content"`
+	Status  string `json:"status"`
+}
+
+// Usage is what model calls consumed. InputTokens includes CachedTokens, and OutputTokens ReasoningTokens.
+type Usage struct {
+	InputTokens     int64   `json:"inputTokens"`
+	CachedTokens    int64   `json:"cachedTokens"`
+	OutputTokens    int64   `json:"outputTokens"`
+	ReasoningTokens int64   `json:"reasoningTokens,omitempty"`
+	CostUSD         float64 `json:"costUsd,omitempty"`
+}
+
+// Wait is an open request to a person.
+type Wait struct {
+	ID string `json:"id"`
+	// Kind is approval, question or confirmation.
+	Kind      string `json:"kind"`
+	SessionID string `json:"sessionId"`
+	CallID    string `json:"callId"`
+	Tool      string `json:"tool"`
+	Deadline  int64  `json:"deadline,omitempty"`
+
+	// An approval shows the call's Arguments, and the Reason why it needs one.
+	Arguments string     `json:"arguments,omitempty"`
+	Reason    string     `json:"reason,omitempty"`
+	Questions []Question `json:"questions,omitempty"`
+	// A confirmation shows a Plan in Markdown, or Tasks to select from.
+	Plan  string `json:"plan,omitempty"`
+	Tasks []Task `json:"tasks,omitempty"`
+	// Reusable says that approving it allows more than one batch.
+	Reusable bool `json:"reusable,omitempty"`
+	// Targets and Any belong to a wait for other sessions, which only a wait/opened event shows.
+	Targets []string `json:"targets,omitempty"`
+	Any     bool     `json:"any,omitempty"`
+}
+
+// Question is one question to a person, whose answer need not be among its Options.
+type Question struct {
+	ID          string   `json:"id"`
+	Question    string   `json:"question"`
+	Options     []Option `json:"options,omitempty"`
+	MultiSelect bool     `json:"multi_select,omitempty"`
+}
+
+// Option is an answer that a question suggests.
+type Option struct {
+	Label       string `json:"label"`
+	Description string `json:"description,omitempty"`
+}
+
+// Task is a piece of work that a session proposes to hand to another.
+type Task struct {
+	Title string `json:"title"`
+	Scope string `json:"scope,omitempty"`
+}

@@ -1,0 +1,49 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/url"
+)
+
+// Workspace is a registered directory on the server.
+type Workspace struct {
+	ID    string `json:"id"`
+	Path  string `json:"path"`
+	Title string `json:"title"`
+	Goal  string `json:"goal"`
+}
+
+// WorkspaceRequest registers a directory, or changes the fields given of one that is registered.
+type WorkspaceRequest struct {
+	Path  string  `json:"path"`
+	Title *string `json:"title,omitempty"`
+	Goal  *string `json:"goal,omitempty"`
+
+	IdempotencyKey string `json:"-"`
+}
+
+func workspacePath(id string) string { return "/workspaces/" + url.PathEscape(id) }
+
+// Workspaces yields every workspace, by path.
+func (c *Client) Workspaces(ctx context.Context) iter.Seq2[Workspace, error] {
+	return pages(0, func(_ int, last Workspace) ([]Workspace, bool, error) {
+		page, err := call[struct {
+			Workspaces []Workspace
+			NextCursor string
+		}](ctx, c, get("/workspaces", parameters("cursor", last.Path, "limit", maxPage)))
+		return page.Workspaces, page.NextCursor != "", err
+	})
+}
+
+// SaveWorkspace registers or changes a workspace.
+func (c *Client) SaveWorkspace(ctx context.Context, req WorkspaceRequest) (Workspace, error) {
+	saved, err := call[struct{ Workspace Workspace }](ctx, c, post("/workspaces", req).once(req.IdempotencyKey))
+	return saved.Workspace, err
+}
+
+// DeleteWorkspace removes a workspace's registration and memory. Its files and sessions stay.
+func (c *Client) DeleteWorkspace(ctx context.Context, id string) error {
+	_, err := call[struct{}](ctx, c, remove(workspacePath(id), nil))
+	return err
+}
