@@ -37,8 +37,10 @@ func TestTheReferenceServer(t *testing.T) {
 	go func() {
 		var seen []byte
 		var err error
-		for piece, n := make([]byte, 4096), 0; err == nil && !bytes.Contains(seen, []byte(slow)); seen = append(seen, piece[:n]...) {
+		for piece := make([]byte, 4096); err == nil && !bytes.Contains(seen, []byte(slow)); {
+			var n int
 			n, err = sent.Read(piece)
+			seen = append(seen, piece[:n]...)
 		}
 		begun <- err
 	}()
