@@ -46,7 +46,7 @@ func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		case s.options.Token == nil && !loopbackHost(request.Host):
 			// A page can point its own name at this machine, and then its requests are of the same origin.
 			err = refuse(http.StatusForbidden, "foreign-host", "without a token, the server answers only to localhost, not to %.200q", request.Host)
-		case s.options.Token != nil && !s.public(c.Path()):
+		case s.options.Token != nil && !s.public(c.Path()) && !s.consoleFile(c.Path()):
 			err = s.authorize(c)
 		}
 		if err != nil {

@@ -36,6 +36,7 @@ type Options struct {
 	Memory  *memory.Memory
 	Futures *future.Futures
 	Tasks   *tasks.Tasks
+	Metrics http.Handler
 	Logger  *slog.Logger
 
 	Prefix     string
@@ -67,6 +68,7 @@ func (s *Server) routes(api *echo.Group) {
 	api.GET("/health", s.health)
 	api.GET("/models", s.models)
 	api.GET("/skills", s.skills)
+	s.consoleRoutes(api)
 
 	api.POST("/sessions", s.create)
 	api.GET("/sessions", s.sessions)
@@ -91,6 +93,9 @@ func (s *Server) routes(api *echo.Group) {
 	api.GET("/workspaces", s.workspaces)
 	api.POST("/workspaces", s.saveWorkspace)
 	api.DELETE("/workspaces/:id", s.deleteWorkspace)
+	if s.options.Metrics != nil {
+		api.GET("/metrics", echo.WrapHandler(s.options.Metrics))
+	}
 	if s.options.Futures != nil {
 		api.GET("/sessions/:id/future", s.future)
 		api.PUT("/sessions/:id/future", s.setFuture)

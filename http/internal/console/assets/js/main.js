@@ -1,0 +1,92 @@
+// The frame around the pages.
+
+/** @import {Route} from './router.js' */
+/** @import {Page} from './types.js' */
+import { base } from './api.js';
+import { fill, h } from './dom.js';
+import { locale, switchLanguage, t } from './language.js';
+import { createPage } from './pages/create.js';
+import { entryPage } from './pages/entry.js';
+import { sessionPage } from './pages/session.js';
+import { sessionsPage } from './pages/sessions.js';
+import { settingsPage } from './pages/settings.js';
+import { sqlPage } from './pages/sql.js';
+import { usagePage } from './pages/usage.js';
+import { workspacePage, workspacesPage } from './pages/workspaces.js';
+import { followLink, link, open, tab } from './router.js';
+import { button, explain, iconButton, toasts } from './widgets.js';
+
+/** @type {Route[]} */
+const routes = [
+  [/^(?:sessions)?$/, sessionsPage],
+  [/^sessions\/new$/, createPage],
+  [/^sessions\/([^/]+)(?:\/(debug|tasks))?$/, sessionPage],
+  [/^workspaces$/, workspacesPage],
+  [/^workspaces\/([^/]+)$/, workspacePage],
+  [/^workspaces\/([^/]+)\/memory\/([^/]+)$/, entryPage],
+  [/^sql$/, sqlPage],
+  [/^usage$/, usagePage],
+  [/^settings$/, settingsPage],
+];
+
+const root = document.documentElement;
+const bar = h('header', 'bar');
+const main = h('main', { tabIndex: -1 });
+let leave = new AbortController();
+
+function switchTheme() {
+  const systemDark = matchMedia('(prefers-color-scheme: dark)').matches;
+  const dark = root.dataset.theme ? root.dataset.theme === 'dark' : systemDark;
+  // Going back to the system's theme also goes back to following it.
+  root.dataset.theme = dark !== systemDark ? '' : dark ? 'light' : 'dark';
+  localStorage.setItem('remote-task.theme', root.dataset.theme);
+}
+
+function translate() {
+  switchLanguage();
+  show();
+}
+
+function drawBar() {
+  const section = location.pathname.slice(base.length).split('/')[0] || 'sessions';
+  const sections = [['sessions', t('Sessions')], ['workspaces', t('Workspaces')], ['sql', 'SQL'], ['usage', t('Usage')], ['settings', t('Settings')]];
+  const other = locale() === 'en' ? h('span', { lang: 'zh-CN' }, '中文') : h('span', { lang: 'en' }, 'English');
+  root.lang = locale();
+  fill(bar,
+    button('skip', t('Skip to content'), () => main.focus(), 'skip'),
+    link('', 'brand', h('img', { src: new URL('../icon.svg', import.meta.url).href, alt: '' }), 'Remote-Task'),
+    h('nav', { ariaLabel: t('Pages') }, ...sections.map(([to, label]) => tab(to, label, to === section))),
+    button('language', other, translate, 'quiet'),
+    iconButton('theme', t('Switch between light and dark'), switchTheme));
+}
+
+/** @type {(title: string, detail: string) => Page} */
+const deadEnd = (title, detail) => ({
+  title,
+  body: h('div', 'page dead-end', h('h1', '', title), h('p', 'muted', detail), link('sessions', 'button', t('Back to sessions'))),
+});
+
+async function show() {
+  leave.abort();
+  const { signal } = (leave = new AbortController());
+  drawBar();
+  main.ariaBusy = 'true';
+  const page = await open(routes, signal).then(
+    (found) => found ?? deadEnd(t('There is no such page'), location.pathname),
+    (error) => deadEnd(t('This page could not be opened'), explain(error)));
+  if (signal.aborted) return;
+  const focusInBar = bar.contains(document.activeElement);
+  document.title = `${page.title} · Remote-Task`;
+  main.replaceChildren(page.body);
+  main.ariaBusy = null;
+  main.scrollTop = 0;
+  const first = main.querySelector('[autofocus]');
+  if (first instanceof HTMLElement) first.focus();
+  else if (!focusInBar) main.focus();
+}
+
+root.dataset.theme = localStorage.getItem('remote-task.theme') ?? '';
+document.body.append(bar, main, toasts);
+document.addEventListener('click', followLink);
+addEventListener('popstate', show);
+show();

@@ -1,0 +1,70 @@
+// The form for a new session.
+
+/** @import {Catalog, Page, Skill, Visit, Workspace} from '../types.js' */
+import { get, getWorkspaces, path, send } from '../api.js';
+import { fill, h } from '../dom.js';
+import { t, word } from '../language.js';
+import { modelFields } from '../models.js';
+import { paced } from '../pacing.js';
+import { link, navigate } from '../router.js';
+import { choice, field, form, report, select, submit, toast } from '../widgets.js';
+
+/** @type {(visit: Visit) => Promise<Page>} */
+export async function createPage({ query, signal }) {
+  /** @type {[Catalog, Workspace[]]} */
+  const [catalog, workspaces] = await Promise.all([get('/models', signal), getWorkspaces(signal)]);
+  /** @type {(values: string[]) => string[][]} */
+  const named = (values) => values.map((value) => [value, word(value)]);
+  const prompt = h('textarea', { name: 'prompt', rows: 5, required: true, autofocus: true, placeholder: t('What should it do?') });
+  const title = h('input', { name: 'title', maxLength: 200, placeholder: t('The prompt’s first line'), autocomplete: 'off' });
+  const workspace = select('workspace', t('Workspace'), [['', t('Default')], ...workspaces.map((one) => [one.id, one.title])], query.get('workspace'));
+  const permissions = select('permissions', t('Permissions'), [['', t('Default')], ...named(['read-only', 'workspace-write', 'danger-full-access'])]);
+  const future = select('future', t('Future mode'), named(['off', 'on', 'raw']));
+  const coordinate = h('input', { type: 'checkbox', name: 'coordinate' });
+  const approveBash = h('input', { type: 'checkbox', name: 'approve-bash' });
+  const model = modelFields(catalog);
+  const skills = h('fieldset');
+  const chosenSkills = () => [...skills.querySelectorAll('input')].filter((box) => box.checked).map((box) => box.value);
+
+  async function listSkills() {
+    /** @type {{skills: Skill[] | null}} */
+    const found = await get(path`/skills?workspace=${workspace.value}`, signal);
+    const kept = chosenSkills();
+    fill(skills, h('legend', '', t('Skills')),
+      ...(found.skills ?? []).map(({ id, description }) => choice(h('input', { type: 'checkbox', value: id, checked: kept.includes(id) }), id, description)),
+      !found.skills?.length && h('p', 'muted', t('This workspace has no skills.')));
+  }
+  workspace.onchange = paced(0, listSkills, report);
+  await listSkills();
+
+  async function create() {
+    /** @type {{sessionId: string, reply?: string}} */
+    const { sessionId, reply } = await send('POST', '/sessions', {
+      prompt: prompt.value,
+      title: title.value.trim() || undefined,
+      workspace: workspace.value || undefined,
+      permissions: permissions.value || undefined,
+      model: model.value() ?? undefined,
+      skills: chosenSkills(),
+      future: future.value,
+      coordinate: coordinate.checked || undefined,
+      requireApproval: approveBash.checked ? ['bash'] : undefined,
+    });
+    if (reply) toast(reply);
+    navigate(path`sessions/${sessionId}`);
+  }
+
+  return {
+    title: t('New session'),
+    body: h('div', 'page narrow', h('h1', '', t('New session')), form('card', create,
+      field(t('Prompt'), prompt),
+      field(t('Title'), title),
+      h('div', 'fields', field(t('Workspace'), workspace), field(t('Permissions'), permissions), field(t('Future mode'), future)),
+      model.element,
+      skills,
+      h('fieldset', '', h('legend', '', t('Options')),
+        choice(approveBash, t('Ask me before each shell command')),
+        choice(coordinate, t('Let it start and coordinate tasks'))),
+      h('div', 'row end', link('sessions', 'button', t('Cancel')), submit(t('Start session'))))),
+  };
+}

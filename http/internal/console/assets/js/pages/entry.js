@@ -1,0 +1,38 @@
+// A memory entry, where it came from, and who was shown it.
+
+/** @import {Entry, LogEvent, Page, Visit} from '../types.js' */
+import { get, path } from '../api.js';
+import { h } from '../dom.js';
+import { count } from '../format.js';
+import { t } from '../language.js';
+import { markdown } from '../markdown.js';
+import { link } from '../router.js';
+import { code, empty, fold } from '../widgets.js';
+import { entryView, memoryRoute } from './memory.js';
+
+/** @type {(visit: Visit) => Promise<Page>} */
+export async function entryPage({ params: [scope, id], signal }) {
+  /** @type {{entry: Entry, events: LogEvent[] | null, shownTo: {sessionId: string, seq: number}[], truncated: boolean}} */
+  const { entry, events, shownTo, truncated } = await get(memoryRoute(scope) + path`/${id}`, signal);
+  const said = (events ?? []).flatMap(({ type, data }) => {
+    if (type === 'inbox/queued' && data.content) return h('div', 'prompt', h('p', 'plain', data.content));
+    return type === 'assistant/message' && data.content ? markdown(data.content) : [];
+  });
+  return {
+    title: t('Note'),
+    body: h('div', 'page',
+      h('div', 'row', h('h1', 'spacer', t('Note')), link(path`workspaces/${scope}`, 'button', t('Back to memory'))),
+      h('div', 'card', entryView(entry), entry.supersededBy && link(path`workspaces/${scope}/memory/${entry.supersededBy}`, 'aside', t('See what replaced it'))),
+      h('div', 'row', h('h2', 'spacer', t('Source')),
+        entry.sessionId && link(path`sessions/${entry.sessionId}?seq=${entry.fromSeq ?? ''}`, 'button source', t('Open in the session'))),
+      h('div', 'card', ...said,
+        !entry.sessionId && h('p', 'muted', t('No session made this note.')),
+        fold('', [t('Events: {0}', count(events?.length ?? 0))], () => [code(JSON.stringify(events, null, 2))])),
+      h('h2', '', t('Shown to')),
+      shownTo.length
+        ? h('ul', 'rows', ...shownTo.map(({ sessionId, seq }) => h('li', '', h('div', 'item',
+          link(path`sessions/${sessionId}?seq=${seq}`, 'title spacer', sessionId), h('span', 'facts', t('Event {0}', count(seq)))))))
+        : empty(t('No session has been shown it yet.')),
+      truncated && h('p', 'muted', t('There is more than can be shown here.'))),
+  };
+}

@@ -1,0 +1,37 @@
+// The server's settings, and this tab's token.
+
+/** @import {Catalog, Model, Page, Visit} from '../types.js' */
+import { get, send } from '../api.js';
+import { h } from '../dom.js';
+import { t } from '../language.js';
+import { modelFields } from '../models.js';
+import { forgetToken, token } from '../token.js';
+import { button, form, submit, toast } from '../widgets.js';
+
+/** @type {(visit: Visit) => Promise<Page>} */
+export async function settingsPage({ signal }) {
+  /** @type {[Catalog, {spawnDefault: Model | null}]} */
+  const [catalog, settings] = await Promise.all([get('/models', signal), get('/settings', signal)]);
+  const model = modelFields(catalog, settings.spawnDefault);
+  async function save() {
+    await send('PUT', '/settings', { spawnDefault: model.value() });
+    toast(t('Saved'));
+  }
+  function signOut() {
+    forgetToken();
+    location.reload();
+  }
+  return {
+    title: t('Settings'),
+    body: h('div', 'page narrow',
+      h('h1', '', t('Settings')),
+      form('card', save,
+        h('h2', '', t('Default model for tasks')),
+        h('p', 'muted', t('A task that names no model uses this one. Leave it empty for the server’s default.')),
+        model.element,
+        h('div', 'row end', submit(t('Save')))),
+      token() && h('section', 'card',
+        h('h2', '', t('Token')),
+        h('div', 'row', h('p', 'muted spacer', t('It is kept in this tab until you close it.')), button('sign-out', t('Forget the token'), signOut)))),
+  };
+}

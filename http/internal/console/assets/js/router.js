@@ -1,0 +1,54 @@
+// Maps the address to a page.
+
+/** @import {Child} from './dom.js' */
+/** @import {Page, Visit} from './types.js' */
+import { base } from './api.js';
+import { h } from './dom.js';
+
+/** @type {(to: string, className: string, ...children: Child[]) => HTMLAnchorElement} */
+export const link = (to, className, ...children) => h('a', { href: base + to, className }, ...children);
+
+/**
+ * A link in a set, of which one is the current page.
+ * @type {(to: string, label: string, current: boolean) => HTMLAnchorElement}
+ */
+export const tab = (to, label, current) => h('a', { href: base + to, ariaCurrent: current ? 'page' : null }, label);
+
+/** @param {string} to An address below the base. */
+export function navigate(to) {
+  history.pushState(null, '', base + to);
+  dispatchEvent(new PopStateEvent('popstate'));
+}
+
+/**
+ * Puts a page's state into the address, so that it can be linked to.
+ * @param {Record<string, string>} state
+ */
+export function remember(state) {
+  const query = String(new URLSearchParams(Object.entries(state).filter(([, value]) => value)));
+  history.replaceState(null, '', location.pathname + (query && `?${query}`));
+}
+
+/** @typedef {[RegExp, (visit: Visit) => Promise<Page>]} Route */
+
+/**
+ * @param {Route[]} routes
+ * @param {AbortSignal} signal
+ * @returns {Promise<Page | undefined>}
+ */
+export async function open(routes, signal) {
+  const here = location.pathname.slice(base.length).replace(/\/$/, '');
+  for (const [pattern, page] of routes) {
+    const match = pattern.exec(here);
+    if (match) return page({ params: match.slice(1).map((part) => decodeURIComponent(part ?? '')), query: new URLSearchParams(location.search), signal });
+  }
+}
+
+/** @param {MouseEvent} event A click anywhere. One on a link into the console changes the page without a reload. */
+export function followLink(event) {
+  const anchor = event.target instanceof Element && event.target.closest('a');
+  if (!anchor || anchor.target || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  if (anchor.origin !== location.origin || !anchor.pathname.startsWith(base)) return;
+  event.preventDefault();
+  navigate(anchor.pathname.slice(base.length) + anchor.search);
+}

@@ -1,0 +1,51 @@
+// One tool call in a transcript. A log is read from its end, so what is known of a call comes in any order.
+
+/** @import {Call, Result} from '../types.js' */
+import { fill, h } from '../dom.js';
+import { t, word } from '../language.js';
+import { badge, code, fold } from '../widgets.js';
+import { argumentsView, gist } from './arguments.js';
+
+export class CallView {
+  /** @type {Call | undefined} */
+  call;
+  /** @type {Result | undefined} */
+  result;
+  /** @type {Set<string>} The ids of the requests to a person that it has made. */
+  requests = new Set();
+  /** A future session's fold goes here, below the call's own. */
+  below = h('div');
+  element = h('div', 'call', this.below);
+  #state = h('span', 'state');
+  /** @type {HTMLElement | undefined} */
+  #output;
+
+  /** @param {Call} call */
+  describe(call) {
+    this.call = call;
+    this.element.prepend(fold('tool', [h('strong', '', call.name), h('code', 'gist', gist(call.arguments)), this.#state], () => {
+      this.#output = h('div', 'output');
+      this.#drawOutput();
+      return [argumentsView(call.name, call.arguments), this.#output];
+    }));
+  }
+
+  /** @param {Result} result */
+  finish(result) {
+    this.result = result;
+    this.#drawOutput();
+  }
+
+  /** @param {Map<string, string>} outcomes How each closed request ended. */
+  drawState(outcomes) {
+    const answers = [...this.requests].map((id) => outcomes.get(id));
+    const { result } = this;
+    let state = answers.includes(undefined) ? 'waiting' : 'running';
+    if (result) state = answers.includes('rejected') ? 'rejected' : (result.outcome ?? (result.isError ? 'error' : 'done'));
+    fill(this.#state, answers.includes('approved') && badge(word('approved')), badge(word(state), state));
+  }
+
+  #drawOutput() {
+    if (this.#output && this.result) fill(this.#output, h('h3', '', t('Result')), code(this.result.content));
+  }
+}

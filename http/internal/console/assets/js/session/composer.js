@@ -1,0 +1,50 @@
+// The box in which prompts are written.
+
+/** @import {Status} from '../types.js' */
+import { path, send } from '../api.js';
+import { h } from '../dom.js';
+import { t, word } from '../language.js';
+import { form, report, select, submit, toast } from '../widgets.js';
+
+/** @type {Map<string, string>} What was typed and not sent, by session, so that it outlasts a look at another page. */
+const unsent = new Map();
+
+/**
+ * @param {string} id
+ * @param {() => void} sent
+ * @returns {{element: HTMLElement, update: (status: Status) => void}}
+ */
+export function composer(id, sent) {
+  const text = h('textarea', { name: 'prompt', rows: 2, required: true, ariaLabel: t('Prompt'), value: unsent.get(id) ?? '' });
+  const mode = select('mode', t('While a turn is running'), ['queue', 'steer', 'interrupt'].map((value) => [value, word(value)]));
+  const future = select('future', t('Future mode'), ['off', 'on', 'raw'].map((value) => [value, word(value)]));
+  const controls = h('fieldset', '', text, h('div', 'row', h('label', 'inline', t('Future mode'), future), h('span', 'spacer'), mode, submit(t('Send'))));
+  let current = 'off';
+
+  text.oninput = () => unsent.set(id, text.value);
+  future.onchange = () => send('PUT', path`/sessions/${id}/future`, { mode: future.value }).catch((error) => {
+    future.value = current;
+    report(error);
+  });
+  const element = form('composer', async () => {
+    const prompt = text.value;
+    /** @type {{reply?: string}} */
+    const { reply } = await send('POST', path`/sessions/${id}/prompt`, { prompt, mode: mode.hidden ? 'queue' : mode.value });
+    if (text.value.startsWith(prompt)) text.value = text.value.slice(prompt.length);
+    unsent.set(id, text.value);
+    if (reply) toast(reply);
+    sent();
+  }, controls);
+
+  return {
+    element,
+    update(status) {
+      const saved = status.future ?? 'off';
+      if (saved !== current) future.value = current = saved;
+      element.hidden = status.relation === 'future' || Boolean(status.erased);
+      controls.disabled = status.phase === 'stopped';
+      mode.hidden = status.phase !== 'running';
+      text.placeholder = controls.disabled ? t('Restore the session to send a prompt.') : t('Write a prompt. Ctrl+Enter sends it.');
+    },
+  };
+}

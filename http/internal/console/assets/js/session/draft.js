@@ -1,0 +1,39 @@
+// The reply that is still streaming.
+
+/** @import {Delta} from '../types.js' */
+import { fill, h } from '../dom.js';
+import { t } from '../language.js';
+import { setMarkdown } from '../markdown.js';
+import { paced } from '../pacing.js';
+import { fold, report } from '../widgets.js';
+
+const renderRestMs = 120;
+
+export class Draft {
+  element = h('div', 'reply draft');
+  /** The finished reply takes this element over, so that its text never flashes as plain. */
+  body = h('div', 'markdown');
+  #thoughts = h('p', 'plain muted');
+  #reasoning = fold('reasoning', [t('Thinking…')], () => [this.#thoughts]);
+  #text = '';
+  #render = paced(renderRestMs, () => setMarkdown(this.body, this.#text), report);
+
+  constructor() {
+    this.#reasoning.hidden = true;
+    this.element.append(this.#reasoning, this.body);
+  }
+
+  /** @param {Delta} delta One at offset 0 starts its channel over, as after a reconnection. */
+  add({ channel, offset, text }) {
+    if (channel === 'text') return this.setText(offset ? this.#text + text : text);
+    this.#reasoning.hidden = false;
+    if (offset) this.#thoughts.append(text);
+    else fill(this.#thoughts, text);
+  }
+
+  /** @param {string} text */
+  setText(text) {
+    this.#text = text;
+    this.#render();
+  }
+}

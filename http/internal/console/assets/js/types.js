@@ -1,0 +1,117 @@
+// The API's shapes, as far as the console reads them. docs/api.md and docs/events.md define them.
+
+/**
+ * @typedef {{provider?: string, model?: string, reasoningEffort?: string, maxTokens?: number, temperature?: number}} Model
+ * @typedef {{providers: {id: string, available: boolean, models: {id: string}[]}[], default: Model}} Catalog
+ * @typedef {{inputTokens: number, cachedTokens: number, outputTokens: number, costUsd?: number}} Usage
+ * @typedef {{id: string, name: string, arguments: string}} Call
+ * @typedef {{callId: string, name: string, content: string, isError?: boolean, outcome?: string}} Result
+ * @typedef {{id: string, question: string, options?: {label: string, description?: string}[], multi_select?: boolean}} Ask
+ * @typedef {{id: string, path: string, title: string, goal: string}} Workspace
+ * @typedef {{id: string, name: string, description: string}} Skill
+ * @typedef {{sessionId: string, seq: number, source: string, snippet: string, at: number}} Hit
+ * @typedef {{stepSeq: number, attempt: number, channel: 'text' | 'reasoning', offset: number, text: string}} Delta
+ * @typedef {string | number | bigint | null | {base64?: string, real?: string}} Cell
+ * @typedef {{columns: string[], rows: Cell[][], truncated: boolean}} Rows
+ * @typedef {{approve?: boolean, feedback?: string, selected?: string[], answers?: Record<string, string[]>}} Answer
+ */
+
+/**
+ * @typedef {object} Wait
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} sessionId
+ * @property {string} callId
+ * @property {string} tool
+ * @property {string} [arguments]
+ * @property {string} [reason]
+ * @property {Ask[]} [questions]
+ * @property {string} [plan]
+ * @property {{title: string, scope?: string}[]} [tasks]
+ * @property {boolean} [reusable]
+ */
+
+/**
+ * @typedef {object} Status
+ * @property {string} sessionId
+ * @property {'idle' | 'running' | 'paused' | 'stopped' | 'failed'} phase
+ * @property {string} title
+ * @property {boolean} [erased]
+ * @property {string} [parent]
+ * @property {'fork' | 'future' | 'task'} [relation]
+ * @property {string} [root]
+ * @property {{sessionId: string, seq: number}} [fork]
+ * @property {string} [workspace]
+ * @property {string} [team]
+ * @property {Model} [model]
+ * @property {string} [permissions]
+ * @property {string} [future]
+ * @property {number} [currentTurn]
+ * @property {string} [lastReply]
+ * @property {string} [error]
+ * @property {{attempt: number, error: string, at: number}} [retry]
+ * @property {Wait[]} [waitingFor]
+ * @property {{content: string, status: string}[]} [todos]
+ * @property {number} pending
+ * @property {number} steps
+ * @property {number} activeChildren
+ * @property {Usage} usage
+ * @property {number} seq
+ * @property {number} updatedAt
+ */
+
+/** @typedef {Status & {children: TreeNode[]}} TreeNode */
+
+/**
+ * @typedef {object} Entry
+ * @property {string} id
+ * @property {string} kind
+ * @property {string} content
+ * @property {string[]} tags
+ * @property {string} source
+ * @property {string} sessionId
+ * @property {number} [fromSeq]
+ * @property {string} [supersededBy]
+ * @property {string} createdAt
+ */
+
+/**
+ * @typedef {{messageId: string, content: string, from?: string}} Prompt
+ * @typedef {{content: string, reasoning?: string, toolCalls?: Call[], interrupted?: boolean, usage?: Usage}} Reply
+ * @typedef {{turn: number, step: number, attempt: number, model: string, summarise?: object}} Step
+ */
+
+/**
+ * @typedef {{
+ *   'session/created': {relation?: string, delegated?: {callIds: string[]}},
+ *   'session/paused': {reason: string},
+ *   'session/resumed': {},
+ *   'session/stopped': {},
+ *   'session/restored': {},
+ *   'session/interrupted': {cause: string},
+ *   'session/erased': {},
+ *   'inbox/queued': Prompt,
+ *   'inbox/claimed': {messageId: string},
+ *   'inbox/discarded': {messageId: string},
+ *   'turn/end': {stopReason: string, error?: string},
+ *   'step/start': Step,
+ *   'step/failed': {error: string, usage?: Usage},
+ *   'assistant/message': Reply,
+ *   'context/injected': {kind: string, content: string},
+ *   'context/compacted': {content?: string, usage?: Usage},
+ *   'tool/result': Result,
+ *   'wait/opened': Wait,
+ *   'wait/closed': {id: string, outcome: string},
+ *   'child/started': {sessionId: string, relation: string, spawned?: boolean, calls?: Call[]},
+ *   'child/settled': {sessionId: string, outcome: string},
+ * }} Payloads
+ * @typedef {{[T in keyof Payloads]: {seq: number, at: number, type: T, data: Payloads[T], erasedDigest?: string}}[keyof Payloads]} LogEvent
+ */
+
+/**
+ * What a page is given. The signal aborts when the reader leaves it.
+ * @typedef {{params: string[], query: URLSearchParams, signal: AbortSignal}} Visit
+ * @typedef {{title: string, body: HTMLElement}} Page
+ */
+
+export {};
