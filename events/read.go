@@ -83,7 +83,7 @@ func (l *Log) page(limit int, query string, args ...any) (page []Event, more boo
 		page = append(page, Event{})
 		e := &page[len(page)-1]
 		if err := rows.Scan(&e.Stream, &e.Seq, (*string)(&e.Type), &e.Version, &e.At, (*[]byte)(&e.JSON), &e.Hash, &e.ErasedDigest); err != nil {
-			return nil, false, err
+			return nil, false, fmt.Errorf("stream %s, seq %d: %w", e.Stream, e.Seq, err)
 		}
 		size += len(e.JSON)
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"unicode"
 
 	"github.com/remotetask/remote-task/events"
 )
@@ -14,8 +15,6 @@ import (
 // foldVersion must be raised when a fold gives other rows for the same events. A change to the schema needs no
 // such step: the version covers its text.
 const foldVersion = 1
-
-const rebuildFlushEvents = 200
 
 //go:embed schema/*.sql
 var schemaFiles embed.FS
@@ -37,7 +36,10 @@ func loadSchema() (text string, made []object) {
 	return text, made
 }
 
-func version() string { return fmt.Sprintf("%d-%.12s", foldVersion, events.Digest([]byte(schema))) }
+// version covers Unicode's too: the search index can forget a text only if that still splits into the same words.
+func version() string {
+	return fmt.Sprintf("%d-%.12s", foldVersion, events.Digest([]byte(schema+unicode.Version)))
+}
 
 // current reports whether the projections are all there, and of this release's version.
 func (s *Store) current() (bool, error) {
@@ -55,59 +57,46 @@ func (s *Store) current() (bool, error) {
 	return slices.Equal(versions, []string{version()}), err
 }
 
+// blankProjections returns the statements that make the projections, empty.
+func blankProjections() []events.Statement {
+	var out rows
+	out.add(schema)
+	for _, projection := range []string{sessionProjection, workspaceProjection} {
+		out.add(`INSERT INTO projection_versions (projection, version) VALUES (?, ?)`, projection, version())
+	}
+	return out.statements
+}
+
 // Rebuild drops the projections and folds them again from the log, in one transaction. If progress is
 // not nil, it is told now and then how many events are done.
 func (s *Store) Rebuild(ctx context.Context, progress func(done int64)) error {
+	var drop rows
+	for _, o := range slices.Backward(objects) {
+		// The name may now belong to another kind of object, such as a table in a view's place.
+		kind := o.kind
+		if _, err := s.Get(&kind, `SELECT type FROM sqlite_schema WHERE name = ?`, o.name); err != nil {
+			return err
+		}
+		drop.add(`DROP ` + kind + ` IF EXISTS ` + o.name)
+	}
+	defer s.index.hold()()
 	return s.Exclusive(func(exec events.Exec) error {
-		var reset rows
-		for _, o := range slices.Backward(objects) {
-			reset.add(`DROP ` + o.kind + ` IF EXISTS ` + o.name)
-		}
-		reset.add(schema)
-		for _, projection := range []string{sessionProjection, workspaceProjection} {
-			reset.add(`INSERT INTO projection_versions (projection, version) VALUES (?, ?)`, projection, version())
-		}
-		if err := exec(reset.statements...); err != nil {
+		if err := exec(append(drop.statements, blankProjections()...)...); err != nil {
 			return err
 		}
-		return s.refold(ctx, exec, progress)
+		return refold(func(yield func(*events.Event, error) bool) {
+			var done int64
+			for e, err := range s.All(ctx) {
+				if err == nil {
+					err = e.Decode()
+				}
+				if !yield(e, err) {
+					return
+				}
+				if done++; progress != nil && done%rebuildFlushEvents == 0 {
+					progress(done)
+				}
+			}
+		}, exec)
 	})
-}
-
-// refold gives exec the rows of the whole log, a few at a time.
-func (s *Store) refold(ctx context.Context, exec events.Exec, progress func(done int64)) error {
-	var (
-		fold   streamFold
-		out    rows
-		stream string
-		done   int64
-	)
-	flush := func() error {
-		if err := fold.flush(&out); err != nil {
-			return err
-		}
-		defer func() { out.statements = out.statements[:0] }()
-		return exec(out.statements...)
-	}
-	for e, err := range s.All(ctx) {
-		if err == nil {
-			err = e.Decode()
-		}
-		if err != nil {
-			return err
-		}
-		if done++; e.Stream != stream || done%rebuildFlushEvents == 0 {
-			if err := flush(); err != nil {
-				return err
-			}
-			if progress != nil {
-				progress(done)
-			}
-		}
-		if e.Stream != stream {
-			fold, stream = streamFold{}, e.Stream
-		}
-		fold.apply(&out, e)
-	}
-	return flush()
 }

@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
+)
+
+// Adopt appends one session's events that were logged elsewhere, with their blobs, and stops it, so none of its work is taken up.
+// before is the state that they continue: empty, a fork's base, or the session as it is stored.
+func (tx *Tx) Adopt(before *Session, logged []events.Event, blobs []string) *Session {
+	tx.blobs = append(tx.blobs, blobs...)
+	id := logged[0].Stream
+	stream := tx.track(id, logged[len(logged)-1].Head(), new(*before))
+	if stream.Expect = 0; before.ID == id {
+		stream.Expect = before.Seq
+	}
+	s := stream.session
+	for i := range logged {
+		core.Apply(s, &logged[i])
+	}
+	if stream.Events = append(stream.Events, logged...); s.Stopped {
+		return s
+	}
+	for _, wait := range s.Waits {
+		if wait.SessionID != id { // a descendant's, which did not come along
+			tx.Emit(id, &events.WaitClosed{ID: wait.ID, Outcome: events.Withdrawn})
+		}
+	}
+	// A history that is cut inside a commit can have calls open outside any turn.
+	tx.closeWork(s)
+	tx.Stop(s)
+	return s
+}

@@ -1,0 +1,132 @@
+package replay
+
+import (
+	"bufio"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
+)
+
+const (
+	exportFormat  = "remote-task-export"
+	exportVersion = 1
+)
+
+// record is one line of an export. Exactly one field is set.
+type record struct {
+	Header *header      `json:"header,omitempty"`
+	Blob   *blob        `json:"blob,omitempty"`
+	Event  *placedEvent `json:"event,omitempty"`
+	End    *end         `json:"end,omitempty"`
+}
+
+type header struct {
+	Format    string `json:"format"`
+	Version   int    `json:"version"`
+	SessionID string `json:"sessionId"`
+}
+
+type blob struct {
+	Hash    string `json:"hash"`
+	Content string `json:"content"`
+}
+
+type placedEvent struct {
+	StreamID string `json:"stream"`
+	events.Event
+}
+
+type end struct {
+	Events int64  `json:"events"`
+	SHA256 string `json:"sha256"`
+}
+
+// seal sums up the lines before the end line.
+type seal struct {
+	sum    hash.Hash
+	events int64
+}
+
+func newSeal() *seal { return &seal{sum: sha256.New()} }
+
+func (s *seal) add(r *record, line []byte) {
+	s.sum.Write(line)
+	s.sum.Write([]byte{'\n'})
+	if r.Event != nil {
+		s.events++
+	}
+}
+
+func (s *seal) end() *end { return &end{Events: s.events, SHA256: hex.EncodeToString(s.sum.Sum(nil))} }
+
+// Export writes a session's history as JSON lines, with all that its replay needs, and returns the number of
+// events. It stops at a damaged event or blob, before the end line, so no import takes the result.
+func Export(ctx context.Context, log *events.Log, id string, w io.Writer) (int64, error) {
+	if _, err := lastSeq(log, id); err != nil {
+		return 0, err
+	}
+	x := exporter{log: log, out: bufio.NewWriter(w), seal: newSeal(), written: map[string]bool{}}
+	if err := x.write(record{Header: &header{exportFormat, exportVersion, id}}); err != nil {
+		return 0, err
+	}
+	for e, err := range core.Events(ctx, log, id, events.End) {
+		if err == nil {
+			err = x.event(e)
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	if err := x.write(record{End: x.seal.end()}); err != nil {
+		return 0, err
+	}
+	return x.seal.events, x.out.Flush()
+}
+
+type exporter struct {
+	log     *events.Log
+	out     *bufio.Writer
+	seal    *seal
+	head    events.Head
+	written map[string]bool
+}
+
+func (x *exporter) event(e *events.Event) error {
+	if fault := breach(x.head, e); fault != nil {
+		return fault
+	}
+	x.head = e.Head()
+	for _, hash := range blobsOf(e) {
+		if x.written[hash] {
+			continue
+		}
+		content, err := x.log.Blob(hash)
+		if err != nil {
+			return err
+		}
+		if events.Digest([]byte(content)) != hash {
+			return fmt.Errorf("blob %s does not match its hash", hash)
+		}
+		if err := x.write(record{Blob: &blob{hash, content}}); err != nil {
+			return err
+		}
+		x.written[hash] = true
+	}
+	return x.write(record{Event: &placedEvent{e.Stream, *e}})
+}
+
+func (x *exporter) write(r record) error {
+	line, err := events.Marshal(&r)
+	if err != nil {
+		return err
+	}
+	x.seal.add(&r, line)
+	_, err = x.out.Write(append(line, '\n'))
+	return err
+}

@@ -1,0 +1,171 @@
+package replay_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"flag"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/engine/tools"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/memory"
+)
+
+var writeFixture = flag.Bool("write-fixture", false, "write "+currentFixture+" anew; never for a format that has been released")
+
+const fixtureProject = "/tmp/project"
+
+func TestFixturesVerifyAndReplay(t *testing.T) {
+	fixtures, err := filepath.Glob("testdata/format-*.db.gz")
+	must(t, err)
+	formats, err := filepath.Glob("../../migrations/*.sql")
+	must(t, err)
+	equal(t, "fixtures, one for each format", len(fixtures), len(formats))
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			dir := unpack(t, fixture)
+			totals := sound(t, dir)
+			if totals.Erased == 0 || totals.Requests <= scalar[int64](t, dir, `SELECT count(*) FROM events WHERE type = 'step/start' AND erased_digest IS NULL`) {
+				t.Errorf("the replay met no erased session, or no inherited request: %d and %d", totals.Erased, totals.Requests)
+			}
+			contains(t, scalar[string](t, dir, `SELECT group_concat(DISTINCT type || ':' || coalesce(data ->> 'kind', '')) FROM events`),
+				"tool/result", "step/failed", "session/paused", "session/interrupted", "session/restored", "wait/opened:approval", "context/compacted",
+				"context/injected:memory", "context/injected:skill", "memory/distilled", "memory/forgotten", "session/erased", "memory/erased")
+		})
+	}
+}
+
+func TestWriteFixture(t *testing.T) {
+	if !*writeFixture {
+		t.Skip("give -write-fixture")
+	}
+	must(t, os.Mkdir(fixtureProject, 0o700)) // fails if it is there, so nobody's own folder is removed
+	t.Cleanup(func() { must(t, os.RemoveAll(fixtureProject)) })
+	must(t, os.CopyFS(fixtureProject, os.DirFS("testdata/project")))
+	r, notes := fixtureRig(t)
+	populate(t, r, notes)
+
+	copied := filepath.Join(t.TempDir(), events.FileName)
+	must(t, r.Store.CopyTo(t.Context(), copied))
+	database, err := os.ReadFile(copied)
+	must(t, err)
+	equal(t, "a path of this machine's in the fixture", bytes.Contains(database, []byte(filepath.Dir(r.DataDir))), false)
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err = packer.Write(database)
+	must(t, err)
+	must(t, packer.Close())
+	must(t, os.WriteFile(currentFixture, packed.Bytes(), 0o644))
+}
+
+// fixtureRig also returns a function that gives the memory of the engine that is running now.
+func fixtureRig(t *testing.T) (*enginetest.Rig, func() *memory.Memory) {
+	var notes *memory.Memory
+	var set *tools.Set
+	r := enginetest.New(t, enginetest.Config{
+		Models:  []model.Spec{{ID: "large", Price: &events.Price{Input: 1, CachedInput: 0.1, Output: 4}}, {ID: "small", ContextWindow: 4000}},
+		Options: func(o *engine.Options) { o.DefaultCwd = fixtureProject },
+		Plugins: func(r *enginetest.Rig) []engine.Plugin {
+			set = tools.New(tools.Config{DataDir: r.DataDir})
+			notes = memory.New(r.Engine, memory.Config{Logger: slog.New(slog.DiscardHandler), Global: true, Budget: 2000, MaxEntries: 400, RetryDelay: time.Second})
+			library := skills.New([]string{filepath.Join(fixtureProject, "skills")}, fixtureProject)
+			return []engine.Plugin{set.Plugin(), library.Plugin(r.Engine), notes.Plugin()}
+		},
+		Close: func() { notes.Close(); set.Close() },
+	})
+	r.Model.Respond(func(request modeltest.Request) modeltest.Reply {
+		if last := request.Last().Content; strings.Contains(last, "\nThe conversation:\n") {
+			fact := "The service listens on port 8080."
+			if strings.Contains(last, "swordfish") {
+				fact = "The password is swordfish."
+			}
+			return modeltest.Reply{Text: fmt.Sprintf(`{"entries":[{"kind":"fact","content":%q}],"summary":"A talk."}`, fact)}
+		}
+		return modeltest.Reply{Text: "Noted. 好的 <ok>"}
+	})
+	return r, func() *memory.Memory { return notes }
+}
+
+func calling(name, arguments string) modeltest.Reply {
+	return modeltest.Reply{Reasoning: "A tool will tell.", Calls: []modeltest.Call{{ID: "call_" + name, Name: name, Arguments: arguments}}}
+}
+
+// populate makes sessions that the other tests find by their titles.
+func populate(t *testing.T, r *enginetest.Rig, notes func() *memory.Memory) {
+	ctx := t.Context()
+	workspace, err := r.Engine.SaveWorkspace(ctx, engine.WorkspaceRequest{Path: fixtureProject})
+	must(t, err)
+	start := func(req engine.CreateRequest, replies ...modeltest.Reply) string {
+		r.Model.Enqueue(replies...)
+		req.Workspace = workspace.ID
+		return r.Wait(r.CreateWith(req).SessionID).SessionID
+	}
+	stop := func(id string) string {
+		must(t, r.Engine.Stop(ctx, id))
+		notes().Settle(ctx, id)
+		return id
+	}
+	fork := func(parent, title string, at *int64) string {
+		created, err := r.Engine.Fork(ctx, parent, engine.ForkRequest{Title: title, AtSeq: at, Prompt: new("Try another way.")})
+		must(t, err)
+		return r.Wait(created.SessionID).SessionID
+	}
+	for _, content := range []string{"Deploy with make release.", "An outdated note."} {
+		entry, err := notes().Add(ctx, workspace.ID, memory.Note{Kind: "decision", Content: content})
+		must(t, err)
+		if strings.Contains(content, "outdated") {
+			must(t, notes().Forget(ctx, workspace.ID, entry.ID))
+		}
+	}
+
+	base := start(engine.CreateRequest{Title: "tools", Prompt: "Which port do we use?", Skills: []string{"review"}, RequireApproval: []string{"write"}},
+		modeltest.Reply{Status: 503}, calling("read", `{"file_path":"README.md"}`), calling("write", `{"file_path":"PORT","content":"8080\n"}`))
+	_, err = r.Engine.Answer(ctx, base, engine.AnswerRequest{ID: r.Status(base).WaitingFor[0].ID, Approve: new(true)})
+	must(t, err)
+	r.Wait(base)
+	fork(fork(base, "fork", &r.AwaitEvent(base, "tool/call", 1).Seq), "fork of a fork", nil)
+	stop(base)
+
+	paused := start(engine.CreateRequest{Title: "paused", Prompt: "Tell me about the port."})
+	for _, interrupt := range []func(){func() {
+		_, err := r.Engine.Pause(ctx, paused)
+		must(t, err)
+		_, err = r.Engine.Resume(ctx, paused, engine.ResumeRequest{})
+		must(t, err)
+	}, r.Crash} {
+		r.Model.Enqueue(modeltest.Reply{Text: "It is", Hold: make(chan struct{})})
+		next := len(r.Model.Requests()) + 1
+		r.Prompt(paused, "Go on.")
+		r.Model.Await(next)
+		interrupt()
+		r.Wait(paused)
+	}
+	_, err = r.Engine.Restore(ctx, stop(paused), engine.RestoreRequest{})
+	must(t, err)
+
+	long := start(engine.CreateRequest{Title: "compacted", Prompt: "Read these.", Model: &events.Model{Model: "small"}, Tools: []string{}, Memory: new(false)})
+	for range 5 {
+		r.Prompt(long, strings.Repeat("修改服务的配置文件。", 80))
+		r.Wait(long)
+	}
+
+	secret := start(engine.CreateRequest{Title: "secret", Prompt: "The password is swordfish."})
+	stop(fork(stop(secret), "secret fork", nil))
+	_, err = r.Engine.Erase(ctx, secret, engine.EraseRequest{Cascade: true, Memory: true})
+	must(t, err)
+
+	waiting := start(engine.CreateRequest{Title: "waiting", Prompt: "Write it down.", RequireApproval: []string{"write"}},
+		calling("write", `{"file_path":"NOTES","content":"8080\n"}`))
+	r.PromptWith(waiting, engine.PromptRequest{Prompt: "And then this.", Mode: events.Queue})
+}

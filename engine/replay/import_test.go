@@ -1,0 +1,193 @@
+package replay_test
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/replay"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+func exported(t testing.TB, log *events.Log, id string) string {
+	t.Helper()
+	var out bytes.Buffer
+	_, err := replay.Export(t.Context(), log, id, &out)
+	must(t, err)
+	return out.String()
+}
+
+func importText(t testing.TB, store *projections.Store, text string) (replay.Imported, error) {
+	t.Helper()
+	archive, err := replay.ReadArchive(strings.NewReader(text))
+	must(t, err)
+	return replay.Import(t.Context(), store, archive)
+}
+
+func TestImportedSessionsAreStoppedAndReplay(t *testing.T) {
+	source := unpack(t, currentFixture)
+	for title, sessions := range map[string]int{"tools": 1, "fork of a fork": 3, "paused": 1, "compacted": 1, "waiting": 1} {
+		t.Run(title, func(t *testing.T) {
+			t.Parallel()
+			id := titled(t, source, title)
+			text := exported(t, readLog(t, source), id)
+			r := enginetest.New(t, enginetest.Config{})
+			first, err := importText(t, r.Store, "\uFEFF"+strings.ReplaceAll(text, "\n", "\r\n\r\n"))
+			must(t, err)
+			equal(t, "sessions", len(first.Sessions), sessions)
+			equal(t, "replayed sessions", sound(t, r.DataDir).Sessions, int64(sessions))
+			equal(t, "work left", scalar[int](t, r.DataDir, `SELECT (SELECT count(*) FROM sessions WHERE phase <> 'stopped' OR blocked)
+				+ (SELECT count(*) FROM inbox WHERE state NOT IN ('done', 'discarded')) + (SELECT count(*) FROM tool_calls WHERE result_seq IS NULL)`), 0)
+			undistilled, _, err := r.Store.Undistilled("", 1)
+			must(t, err)
+			equal(t, "sessions to distil", len(undistilled), 0)
+
+			size, err := r.Store.Size()
+			must(t, err)
+			second, err := importText(t, r.Store, text)
+			must(t, err)
+			equal(t, "second import", fmt.Sprint(second.Added, second.Skipped), fmt.Sprint(0, first.Added))
+			equal(t, "events after it", scalar[int64](t, r.DataDir, `SELECT count(*) FROM events`), size)
+			r.Restart()
+			equal(t, "requests", len(r.Model.Requests()), 0)
+
+			// The provider refuses a history with a call left open.
+			_, err = r.Engine.Restore(t.Context(), first.Sessions[0], engine.RestoreRequest{})
+			must(t, err)
+			r.Prompt(first.Sessions[0], "again")
+			equal(t, "reply", r.Wait(first.Sessions[0]).LastReply, "echo: again")
+		})
+	}
+}
+
+func TestImportExtendsConflictsAndNeverResurrects(t *testing.T) {
+	r := enginetest.New(t, enginetest.Config{})
+	id := r.Wait(r.Create("one")).SessionID
+	idle := exported(t, r.Store.Log, id)
+	must(t, r.Engine.Stop(t.Context(), id))
+	stopped := exported(t, r.Store.Log, id)
+	_, err := r.Engine.Restore(t.Context(), id, engine.RestoreRequest{})
+	must(t, err)
+	r.Prompt(id, "two")
+	r.Wait(id)
+	fork, err := r.Engine.Fork(t.Context(), id, engine.ForkRequest{})
+	must(t, err)
+	longer := exported(t, r.Store.Log, fork.SessionID)
+
+	result, err := importText(t, r.Store, idle)
+	must(t, err)
+	equal(t, "an import at home", fmt.Sprint(result.Added, r.Status(id).Phase), fmt.Sprint(0, projections.Idle))
+
+	dir := t.TempDir()
+	store := openStore(t, dir)
+	for _, text := range []string{stopped, longer, idle} {
+		_, err = importText(t, store, text)
+		must(t, err)
+	}
+	equal(t, "sessions", sound(t, dir).Sessions, 2)
+	_, err = engine.New(engine.Options{Store: store}).Erase(t.Context(), id, engine.EraseRequest{Cascade: true, Memory: true})
+	must(t, err)
+	_, err = importText(t, store, longer)
+	refused(t, err, "has been erased here")
+	equal(t, "erased sessions", sound(t, dir).Erased, 2)
+
+	dir = t.TempDir()
+	store = openStore(t, dir)
+	result, err = importText(t, store, idle)
+	must(t, err)
+	_, err = importText(t, store, longer)
+	refused(t, err, fmt.Sprintf("stream %s, seq %d: the file's event conflicts", id, result.Added+1))
+	equal(t, "sessions after the refusal", sound(t, dir).Sessions, 1)
+}
+
+// sealed exports a made-up session, whose events are stored without any check.
+func sealed(t *testing.T, store *projections.Store, id string, lineage events.Lineage, rest ...events.Data) string {
+	w := projections.Write{Append: events.Append{Stream: id}}
+	var head events.Head
+	for _, data := range append([]events.Data{&events.SessionCreated{Lineage: lineage}}, rest...) {
+		e, err := events.New(id, head, 1, data)
+		must(t, err)
+		w.Events, head = append(w.Events, e), e.Head()
+	}
+	must(t, store.Append([]projections.Write{w}))
+	return exported(t, store.Log, id)
+}
+
+func TestImportNeedsNoRelativesAndTakesNoKey(t *testing.T) {
+	dir := t.TempDir()
+	here, there := openStore(t, dir), openStore(t, t.TempDir())
+	child, absent := engine.NewID(), engine.NewID()
+	sealed(t, here, engine.NewID(), events.Lineage{}, &events.RequestKeyed{Key: "k", Body: "here", Answer: []byte("{}")})
+	_, err := importText(t, here, sealed(t, there, child, events.Lineage{Parent: absent, Root: absent, Relation: events.Task, Depth: 1},
+		&events.RequestKeyed{Key: "k", Body: "there", Answer: []byte("{}")}, &events.WaitOpened{ID: "w", Kind: events.Approval, SessionID: engine.NewID()}))
+	must(t, err)
+	status, err := here.Status(child)
+	must(t, err)
+	equal(t, "status", fmt.Sprint(status.Phase, len(status.WaitingFor)), fmt.Sprint(projections.Stopped, 0))
+	keyed, err := here.Keyed("k")
+	must(t, err)
+	equal(t, "the key's request", keyed.Body, "here")
+	sound(t, dir)
+
+	_, err = replay.ReadArchive(strings.NewReader(sealed(t, there, "../outside", events.Lineage{})))
+	refused(t, err, "line 1: ")
+	_, err = replay.ReadArchive(strings.NewReader(sealed(t, there, engine.NewID(), events.Lineage{}, &events.MemoryAdded{ID: "m"})))
+	refused(t, err, "line 3: an export can't hold memory/added")
+}
+
+func smallExport(t testing.TB) string {
+	r := enginetest.New(t, enginetest.Config{})
+	fork, err := r.Engine.Fork(t.Context(), r.Wait(r.Create("hello <世界>")).SessionID, engine.ForkRequest{})
+	must(t, err)
+	return exported(t, r.Store.Log, fork.SessionID)
+}
+
+func TestDamagedExportsAreRefusedWithTheLine(t *testing.T) {
+	text := smallExport(t)
+	lines := strings.SplitAfter(strings.TrimSpace(text), "\n")
+	refuses := func(text string, wanted ...string) {
+		t.Helper()
+		_, err := replay.ReadArchive(strings.NewReader(text))
+		refused(t, err, append(wanted, "line ")...)
+	}
+	for i, line := range lines {
+		before := strings.Join(lines[:i], "")
+		refuses(before)
+		refuses(before+line[:len(line)/2], fmt.Sprintf("line %d: ", i+1))
+		refuses(strings.Join(slices.Delete(slices.Clone(lines), i, i+1), ""))
+		refuses(strings.Join(slices.Insert(slices.Clone(lines), i, line), ""))
+	}
+	for at := 0; at < len(text); at += 7 {
+		altered := []byte(text)
+		altered[at] ^= 1
+		refuses(string(altered))
+	}
+	refuses(strings.Replace(text, "hello <", "hullo <", 1), "line 3: ", "does not match its hash")
+	refuses(strings.Replace(text, `"version":1`, `"version":2`, 1), "line 1: ", "upgrade")
+	refuses(text+text, fmt.Sprintf("line %d: text follows the end", len(lines)+1))
+}
+
+func FuzzReadArchive(f *testing.F) {
+	text := smallExport(f)
+	f.Add(text)
+	f.Add(text[:len(text)/2])
+	f.Add(text[:strings.Index(text, "\n")+1] + `{"event":{"seq":1,"data":null}}`)
+	placed := regexp.MustCompile(`^line \d+: `)
+	f.Fuzz(func(t *testing.T, input string) {
+		archive, err := replay.ReadArchive(strings.NewReader(input))
+		if err != nil {
+			equal(t, "the error names a line: "+err.Error(), placed.MatchString(err.Error()), true)
+			return
+		}
+		dir := t.TempDir()
+		_, err = replay.Import(t.Context(), openStore(t, dir), archive)
+		must(t, err)
+		sound(t, dir)
+	})
+}

@@ -1,0 +1,111 @@
+package replay
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
+)
+
+// Markdown writes a session's history for people to read, and returns the number of events that it covers.
+// Whatever a user, a model or a tool wrote is first given to clean, and then set as code, so it stays text.
+func Markdown(ctx context.Context, log *events.Log, id string, w io.Writer, clean func(string) string) (count int64, err error) {
+	if _, err := lastSeq(log, id); err != nil {
+		return 0, err
+	}
+	p := page{Writer: bufio.NewWriter(w), clean: clean}
+	p.line("# Session %s", p.code(id))
+	var s core.State
+	for e, err := range core.Events(ctx, log, id, events.End) {
+		if err != nil {
+			return 0, err
+		}
+		core.Apply(&s, e)
+		p.event(&s, e)
+		count++
+	}
+	p.line("The session is %s. It used %d input and %d output tokens.", s.Phase(), s.Usage.InputTokens, s.Usage.OutputTokens)
+	return count, p.Flush()
+}
+
+// page leaves write errors to Flush.
+type page struct {
+	*bufio.Writer
+	clean func(string) string
+}
+
+func (p page) event(s *core.State, e *events.Event) {
+	switch d := e.Data.(type) {
+	case *events.SessionCreated:
+		if d.Fork != nil {
+			p.line("Forked at seq %d from %s as %s.", d.Fork.Seq, p.code(d.Fork.SessionID), p.code(e.Stream))
+		}
+		p.line("%s, with %s in %s.", p.code(d.Title), p.code(d.Model.Provider+"/"+d.Model.Model), p.code(d.Cwd))
+	case *events.TurnStart:
+		p.line("## Turn %d, %s", d.Turn, time.UnixMilli(e.At).UTC().Format(time.RFC3339))
+	case *events.InboxClaimed:
+		if len(s.Claimed) > 0 {
+			p.section(e, "User", s.Claimed[len(s.Claimed)-1].Content)
+		}
+	case *events.ContextInjected:
+		p.section(e, "Context "+p.code(d.Kind), d.Content)
+	case *events.ContextCompacted:
+		p.section(e, "Summary of the history", d.Content)
+	case *events.AssistantMessage:
+		p.section(e, "Reasoning", d.Reasoning)
+		p.section(e, "Assistant", d.Content)
+		for _, call := range d.Calls {
+			p.section(e, "Call of "+p.code(call.Name), call.Arguments+"\n")
+		}
+	case *events.ToolResult:
+		title := "Result of "
+		if d.IsError {
+			title = "Error from "
+		}
+		p.section(e, title+p.code(d.Name), d.Content+"\n")
+	case *events.TurnEnd:
+		if d.StopReason != events.EndTurn {
+			p.note(e)
+		}
+	case *events.StepFailed, *events.WaitOpened, *events.WaitClosed, *events.SessionPaused, *events.SessionResumed,
+		*events.SessionStopped, *events.SessionRestored, *events.SessionInterrupted:
+		p.note(e)
+	}
+}
+
+func (p page) line(format string, args ...any) { _, _ = fmt.Fprintf(p, format+"\n\n", args...) }
+
+func (p page) note(e *events.Event) {
+	p.line("Seq %d: %s", e.Seq, p.code(string(e.Type)+" "+Summary(e)))
+}
+
+func (p page) section(e *events.Event, title, text string) {
+	if text != "" {
+		text = strings.TrimRight(p.clean(text), "\n")
+		p.line("### %s (seq %d)\n\n%s\n%s\n%[3]s", title, e.Seq, fence(text, 3), text)
+	}
+}
+
+func (p page) code(text string) string {
+	text = strings.Join(strings.Fields(p.clean(text)), " ")
+	if text == "" || strings.Contains(text, "`") {
+		text = " " + text + " "
+	}
+	return fence(text, 1) + text + fence(text, 1)
+}
+
+var backticks = regexp.MustCompile("`+")
+
+// fence returns a run of backticks that is longer than any in text.
+func fence(text string, least int) string {
+	for _, run := range backticks.FindAllString(text, -1) {
+		least = max(least, len(run)+1)
+	}
+	return strings.Repeat("`", least)
+}

@@ -1,0 +1,161 @@
+package replay
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/engine/internal/request"
+	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/events"
+)
+
+const (
+	rerunAttempts = 3
+	rerunDelay    = 250 * time.Millisecond
+	maxRerunDelay = time.Minute
+)
+
+// Answer is what one model made of a request.
+type Answer struct {
+	Model string        `json:"model"`
+	Text  string        `json:"text"`
+	Calls []events.Call `json:"toolCalls,omitempty"`
+	Error string        `json:"error,omitempty"`
+	events.Bill
+}
+
+// Comparison sets the recorded answer to a request beside a new one.
+type Comparison struct {
+	Seq         int64  `json:"seq"`
+	Turn        int    `json:"turn"`
+	Step        int    `json:"step"`
+	TextDiffers bool   `json:"textDiffers"`
+	CallsDiffer bool   `json:"callsDiffer"`
+	Recorded    Answer `json:"recorded"`
+	Rerun       Answer `json:"rerun"`
+}
+
+// Rerun asks another model the last attempt at each of a session's own steps, always with the recorded history.
+// It runs no tool and writes nothing. A request that is too long for the model is reported, and any other
+// failure ends the rerun.
+func Rerun(ctx context.Context, log *events.Log, id string, models *model.Catalog, choice events.Model, each func(Comparison)) error {
+	last, err := lastSeq(log, id)
+	if err != nil {
+		return err
+	}
+	if _, err := models.Resolve(choice); err != nil {
+		return err
+	}
+	r := rerun{models: models, choice: choice, blob: cachedBlobs(log), each: each}
+	var s core.State
+	for e, err := range core.Events(ctx, log, id, last) {
+		if err != nil {
+			return err
+		}
+		if fault := breach(s.Head, e); fault != nil {
+			return fault
+		}
+		if core.Apply(&s, e); e.Stream == id && r.note(&s, e) {
+			if err := r.compare(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return r.compare(ctx)
+}
+
+type rerun struct {
+	models *model.Catalog
+	choice events.Model
+	blob   func(string) (string, error)
+	each   func(Comparison)
+	// asked is the state at a step/start that has not been compared yet, and recorded what came of it.
+	asked    *core.State
+	recorded Answer
+}
+
+// note reports whether e settles the step.
+func (r *rerun) note(s *core.State, e *events.Event) bool {
+	switch d := e.Data.(type) {
+	case *events.StepStart:
+		r.asked, r.recorded = new(*s), Answer{Model: d.Provider + "/" + d.Model, Error: "no answer was recorded"}
+	case *events.StepFailed:
+		r.recorded.Error, r.recorded.Bill = d.Error, d.Bill
+	case *events.AssistantMessage:
+		r.recorded = Answer{Model: r.recorded.Model, Text: d.Content, Calls: d.Calls, Bill: d.Bill}
+		return true
+	case *events.ContextCompacted:
+		if d.Through != 0 && r.asked != nil && r.asked.Step.Summarise != nil {
+			r.recorded = Answer{Model: r.recorded.Model, Text: d.Content, Bill: d.Bill}
+			return true
+		}
+	case *events.TurnEnd:
+		return true
+	}
+	return false
+}
+
+func (r *rerun) compare(ctx context.Context) error {
+	s := r.asked
+	if r.asked = nil; s == nil {
+		return nil
+	}
+	choice := s.TurnModel()
+	choice.Provider, choice.Model = r.choice.Provider, r.choice.Model
+	route, err := r.models.Resolve(choice)
+	if err != nil {
+		return err
+	}
+	step := *s.Step
+	step.Wire, step.Encoder = route.Wire, request.Version
+	body, err := core.Request(s, &step, r.blob)
+	if err != nil {
+		return err
+	}
+	answer := Answer{Model: step.Provider + "/" + step.Model}
+	reply, err := ask(ctx, route, body)
+	if failure, ok := errors.AsType[*model.Error](err); ok && failure.Overflow {
+		answer.Error = err.Error()
+	} else if err != nil {
+		return fmt.Errorf("the request at seq %d: %w", s.Seq, err)
+	} else {
+		answer.Text, answer.Calls, answer.Bill = reply.Content, reply.Calls, reply.Bill
+	}
+	r.each(Comparison{
+		Seq: s.Seq, Turn: step.Turn, Step: step.Step, Recorded: r.recorded, Rerun: answer,
+		TextDiffers: strings.TrimSpace(r.recorded.Text) != strings.TrimSpace(answer.Text),
+		CallsDiffer: !slices.EqualFunc(r.recorded.Calls, answer.Calls, sameCall),
+	})
+	return nil
+}
+
+func ask(ctx context.Context, route *model.Route, body []byte) (*events.AssistantMessage, error) {
+	for attempt := 1; ; attempt++ {
+		reply, err := route.Stream(ctx, body, nil)
+		failure, ok := errors.AsType[*model.Error](err)
+		if !ok || !failure.Retryable || attempt == rerunAttempts {
+			return reply, err
+		}
+		select {
+		case <-time.After(min(max(rerunDelay<<(attempt-1), failure.RetryAfter), maxRerunDelay)):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// sameCall ignores ids, and the spacing and order of the arguments.
+func sameCall(a, b events.Call) bool {
+	var one, other any
+	if json.Unmarshal([]byte(a.Arguments), &one) != nil || json.Unmarshal([]byte(b.Arguments), &other) != nil {
+		one, other = a.Arguments, b.Arguments
+	}
+	return a.Name == b.Name && reflect.DeepEqual(one, other)
+}

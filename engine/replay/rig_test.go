@@ -1,0 +1,149 @@
+package replay_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"database/sql"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine/replay"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// currentFixture is the fixture of the format that this release writes.
+const currentFixture = "testdata/format-1.db.gz"
+
+// unpack returns a data directory with a copy of a fixture, opened once as a server would.
+func unpack(t testing.TB, fixture string) string {
+	t.Helper()
+	packed, err := os.ReadFile(fixture)
+	must(t, err)
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	must(t, err)
+	database, err := io.ReadAll(reader)
+	must(t, err)
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, events.FileName), database, 0o600))
+	store, err := projections.Open(t.Context(), dir)
+	must(t, err)
+	must(t, store.Close())
+	return dir
+}
+
+// clone copies a data directory that nobody has open.
+func clone(t testing.TB, dir string) string {
+	t.Helper()
+	copied := t.TempDir()
+	must(t, os.CopyFS(copied, os.DirFS(dir)))
+	return copied
+}
+
+func openStore(t testing.TB, dir string) *projections.Store {
+	t.Helper()
+	store, err := projections.Open(t.Context(), dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, store.Close()) })
+	return store
+}
+
+// scalar returns the one value that a query gives.
+func scalar[T any](t testing.TB, dir, query string, args ...any) (value T) {
+	t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(dir, events.FileName))
+	must(t, err)
+	defer db.Close()
+	must(t, db.QueryRow(query, args...).Scan(&value))
+	return value
+}
+
+// titled returns the id of one of the fixture's sessions.
+func titled(t testing.TB, dir, title string) string {
+	t.Helper()
+	return scalar[string](t, dir, `SELECT session_id FROM audit_sessions WHERE title = ?`, title)
+}
+
+// doctor changes a database as its owner could: with the triggers taken away, and then put back.
+func doctor(t testing.TB, dir, statements string) {
+	t.Helper()
+	drop := scalar[string](t, dir, `SELECT group_concat('DROP TRIGGER ' || name, ';') FROM sqlite_schema WHERE type = 'trigger'`)
+	restore := scalar[string](t, dir, `SELECT group_concat(sql, ';') FROM sqlite_schema WHERE type = 'trigger'`)
+	execute(t, dir, "BEGIN;"+drop+";"+statements+";"+restore+";COMMIT")
+}
+
+func execute(t testing.TB, dir, statements string) {
+	t.Helper()
+	db, err := sql.Open("sqlite", filepath.Join(dir, events.FileName))
+	must(t, err)
+	defer db.Close()
+	_, err = db.Exec(statements)
+	must(t, err)
+}
+
+// findings verifies a data directory, and returns a line for each finding.
+func findings(t testing.TB, dir string, options replay.VerifyOptions) (text string) {
+	t.Helper()
+	snapshot, err := events.OpenSnapshot(t.Context(), dir)
+	must(t, err)
+	defer snapshot.Close()
+	report, err := replay.Verify(t.Context(), snapshot, options)
+	must(t, err)
+	for _, f := range report.Findings {
+		text += fmt.Sprintf("%s %s %d: %s\n", f.Table, f.Stream, f.Seq, f.Problem)
+	}
+	return text
+}
+
+// sound requires that a data directory verifies and replays.
+func sound(t testing.TB, dir string) replay.Totals {
+	t.Helper()
+	equal(t, "findings", findings(t, dir, replay.VerifyOptions{}), "")
+	totals, err := replay.All(t.Context(), readLog(t, dir), nil)
+	must(t, err)
+	equal(t, "divergence", totals.Divergence, nil)
+	return totals
+}
+
+func readLog(t testing.TB, dir string) *events.Log {
+	t.Helper()
+	log, err := events.OpenReadOnly(t.Context(), dir)
+	must(t, err)
+	t.Cleanup(func() { must(t, log.Close()) })
+	return log
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Errorf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+func contains(t testing.TB, text string, wanted ...string) {
+	t.Helper()
+	for _, want := range wanted {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from: %s", want, text)
+		}
+	}
+}
+
+func refused(t testing.TB, err error, wanted ...string) {
+	t.Helper()
+	if err == nil {
+		t.Fatalf("there is no error; want one with %q", wanted)
+	}
+	contains(t, err.Error(), wanted...)
+}

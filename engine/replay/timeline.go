@@ -1,0 +1,64 @@
+package replay
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const summaryCharacters = 100
+
+// Summary says in one short line what an event holds. It may contain control codes.
+func Summary(e *events.Event) string {
+	line := strings.Join(strings.Fields(projections.Cut(gist(e), 8*summaryCharacters)), " ")
+	if cut := projections.Cut(line, summaryCharacters); cut != line {
+		return cut + "…"
+	}
+	return line
+}
+
+func gist(e *events.Event) string {
+	switch d := e.Data.(type) {
+	case *events.SessionCreated:
+		if d.Fork != nil {
+			return fmt.Sprintf("%s, from %s at %d", e.Stream, d.Fork.SessionID, d.Fork.Seq)
+		}
+		return d.Title
+	case *events.SessionPaused:
+		return string(d.Reason)
+	case *events.SessionInterrupted:
+		return string(d.Cause)
+	case *events.InboxQueued:
+		return d.Content
+	case *events.ContextInjected:
+		return d.Kind + ": " + d.Content
+	case *events.ContextCompacted:
+		return cmp.Or(d.Content, fmt.Sprintf("%d messages shrunk", len(d.Shrunk)))
+	case *events.TurnStart:
+		return fmt.Sprintf("turn %d", d.Turn)
+	case *events.TurnEnd:
+		return string(d.StopReason) + " " + d.Error
+	case *events.StepStart:
+		return fmt.Sprintf("%s/%s step %d attempt %d sha256 %.12s", d.Provider, d.Model, d.Step, d.Attempt, d.SHA256)
+	case *events.StepFailed:
+		return d.Error
+	case *events.AssistantMessage:
+		text := d.Content
+		for _, call := range d.Calls {
+			text += " [" + call.Name + " " + call.Arguments + "]"
+		}
+		return text
+	case *events.ToolCall:
+		return d.Name
+	case *events.ToolResult:
+		return d.Name + ": " + d.Content
+	case *events.WaitOpened:
+		return string(d.Kind) + " for " + d.Tool
+	case *events.WaitClosed:
+		return string(d.Outcome)
+	}
+	return ""
+}

@@ -1,0 +1,78 @@
+package projections
+
+import (
+	"iter"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+const (
+	rebuildFlushEvents = 1000
+	// refoldAhead is how many batches of statements may wait for the database.
+	refoldAhead = 2
+)
+
+// refold gives exec the rows of a whole log, which all yields decoded, one stream after another.
+// Reading and folding run ahead on a goroutine of their own.
+func refold(all iter.Seq2[*events.Event, error], exec events.Exec) error {
+	batches, abandoned := make(chan []events.Statement, refoldAhead), make(chan struct{})
+	var foldErr, execErr error
+	go func() {
+		defer close(batches)
+		foldErr = foldAll(all, func(batch []events.Statement) bool {
+			select {
+			case batches <- batch:
+				return true
+			case <-abandoned:
+				return false
+			}
+		})
+	}()
+	for batch := range batches {
+		if execErr != nil {
+			continue
+		}
+		if execErr = exec(batch...); execErr != nil {
+			close(abandoned)
+		}
+	}
+	if execErr != nil {
+		return execErr
+	}
+	return foldErr
+}
+
+func foldAll(all iter.Seq2[*events.Event, error], send func([]events.Statement) bool) error {
+	var (
+		fold   streamFold
+		out    rows
+		stream string
+		held   int
+	)
+	for e, err := range all {
+		if err != nil {
+			return err
+		}
+		if e.Stream != stream || held == rebuildFlushEvents {
+			if err := fold.flush(&out); err != nil {
+				return err
+			}
+		}
+		if held == rebuildFlushEvents {
+			if !send(out.statements) {
+				return nil
+			}
+			out, held = rows{statements: make([]events.Statement, 0, len(out.statements))}, 0
+		}
+		if e.Stream != stream {
+			fold, stream = streamFold{}, e.Stream
+		}
+		fold.apply(&out, e)
+		held++
+	}
+	if err := fold.flush(&out); err != nil {
+		return err
+	}
+	send(out.statements)
+	return nil
+}
