@@ -56,6 +56,11 @@ providers:
         contextWindow: 32768
         price: {input: 0, cachedInput: 0, output: 0}
 
+# See docs/webhooks.md.
+# webhooks:
+#   - url: https://example.com/hooks/agent
+#     secretEnv: HOOK_SECRET
+
 # See docs/mcp.md.
 # mcpServers:
 #   tickets: {url: "http://127.0.0.1:9000/mcp"}

@@ -151,7 +151,8 @@ func TestStepTooLargeToSummariseDoesNotWedge(t *testing.T) {
 		id := r.Create("FIRST!" + strings.Repeat("zh ", 40))
 		mentions(t, r.Wait(id).Error, "context")
 		turnEndsWell(t, r, id, "fewer")
-		equal(t, "billed steps", int64(count(t, r, `SELECT count(*) FROM audit_usage`)), r.Status(id).Steps)
+		refused := count(t, r, `SELECT count(*) FROM events WHERE type = 'step/failed' AND data ->> 'overflow'`)
+		equal(t, "billed requests", count(t, r, `SELECT count(*) FROM audit_usage`), len(r.Model.Requests())-refused)
 		equal(t, "steps without a request", count(t, r, `SELECT count(*) FROM audit_usage WHERE input_tokens = 0`), 0)
 	}
 }

@@ -73,6 +73,8 @@ type Plugin struct {
 	Trim func(call Call, content string) string
 	// Purge removes from the plugin's own files whatever has been erased from the log.
 	Purge func(*Engine) error
+	// Attempted hears of each request to a model that ran to its end. It must not block.
+	Attempted func(Attempt)
 	// Committed hears of events that are on disk. It must not block.
 	Committed func(appended []events.Event)
 }

@@ -94,6 +94,9 @@ func (tx *Tx) eraseMemory(session string) error {
 		for ; len(places) > 0 && places[0].Stream == stream; places = places[1:] {
 			erasure.Seqs = append(erasure.Seqs, places[0].Seq)
 		}
+		if erasure.Entries, err = tx.Store().EntriesFrom(stream, session); err != nil {
+			return err
+		}
 		tx.Emit(stream, erasure)
 	}
 	return err

@@ -105,6 +105,8 @@ func (e *Engine) Restore(ctx context.Context, id string, req RestoreRequest) (pr
 			return erased()
 		case err != nil:
 			return err
+		case s.Stopped && s.Relation == events.Future:
+			return Refuse(Conflict, "future-session", "a future session ends with its work: fork it to go on from there")
 		case s.Stopped:
 			tx.Emit(id, &events.SessionRestored{Settings: settings})
 			return tx.inform(s, nil)

@@ -54,17 +54,17 @@ func (tx *Tx) callModel(s *Session, a core.CallModel) (plan, error) {
 	tx.Emit(s.ID, step)
 
 	if summarise != nil {
-		return plan{work: attempt(s.Seq, route, body, nil, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
+		return plan{work: tx.engine.attempt(s.Seq, route, body, nil, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
 			tx.summarised(s, summarise.Through, window.room, reply)
 		})}, nil
 	}
-	return plan{work: attempt(s.Seq, route, body, &Live{StepSeq: s.Seq, Attempt: a.Attempt}, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
+	return plan{work: tx.engine.attempt(s.Seq, route, body, &Live{StepSeq: s.Seq, Attempt: a.Attempt}, func(tx *Tx, s *Session, reply *events.AssistantMessage) {
 		tx.Emit(s.ID, withSoundCalls(s, *reply))
 	})}, nil
 }
 
 // attempt is the work of sending body. Its tokens go to live, unless that is nil.
-func attempt(seq int64, route *model.Route, body []byte, live *Live, answered func(*Tx, *Session, *events.AssistantMessage)) *work {
+func (e *Engine) attempt(seq int64, route *model.Route, body []byte, live *Live, answered func(*Tx, *Session, *events.AssistantMessage)) *work {
 	var onDelta func(model.Channel, string)
 	if live != nil {
 		onDelta = live.add
@@ -72,8 +72,12 @@ func attempt(seq int64, route *model.Route, body []byte, live *Live, answered fu
 	return &work{seq: seq, live: live, perform: func(ctx context.Context) func(*Tx, *Session) {
 		sent := body
 		body = nil // a slow stream must not keep its request in memory
+		began := time.Now()
 		reply, err := route.Stream(ctx, sent, onDelta)
 		cancelled := ctx.Err() != nil
+		if err == nil || !cancelled {
+			e.attempted(route, reply, time.Since(began))
+		}
 		return func(tx *Tx, s *Session) {
 			if err == nil {
 				answered(tx, s, reply)
@@ -82,6 +86,26 @@ func attempt(seq int64, route *model.Route, body []byte, live *Live, answered fu
 			}
 		}
 	}}
+}
+
+// Attempt is how a request to a model went.
+type Attempt struct {
+	Provider, Model string
+	Took            time.Duration
+	Failed          bool
+	Usage           events.Usage
+}
+
+func (e *Engine) attempted(route *model.Route, reply *events.AssistantMessage, took time.Duration) {
+	a := Attempt{Provider: route.Wire.Provider, Model: route.Wire.Model, Took: took, Failed: reply == nil}
+	if reply != nil {
+		a.Usage = reply.Usage
+	}
+	for _, plugin := range e.plugins {
+		if plugin.Attempted != nil {
+			plugin.Attempted(a)
+		}
+	}
 }
 
 var toolName = regexp.MustCompile(`^[\w-]{1,128}$`)

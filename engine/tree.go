@@ -71,7 +71,8 @@ func followTree(tx *Tx, s *Session, e *events.Event) error {
 		}
 	case *events.SessionStopped:
 		for _, below := range tx.descendants(s) {
-			if phase := below.Phase(); phase == projections.Running || phase == projections.Paused {
+			// One that only awaits its own tasks goes too, or their reports would set it going again.
+			if phase := below.Phase(); phase == projections.Running || phase == projections.Paused || len(below.Active) > 0 {
 				tx.Stop(below)
 			}
 		}
@@ -101,8 +102,9 @@ func (tx *Tx) pauseTree(s *Session) {
 
 // Events returns a session's own events, with those that the Tx has added.
 func (tx *Tx) Events(s *Session) (all []*events.Event, err error) {
-	stream := tx.find(s.ID)
-	for e, err := range tx.Store().Stream(tx.ctx, s.ID, 0, stream.Expect) {
+	// A turn may end during a shutdown, and what follows from its end must commit with it.
+	ctx, stream := context.WithoutCancel(tx.ctx), tx.find(s.ID)
+	for e, err := range tx.Store().Stream(ctx, s.ID, 0, stream.Expect) {
 		if err != nil {
 			return nil, err
 		}

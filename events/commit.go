@@ -3,6 +3,7 @@ package events
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // ErrConflict means that a stream has moved past the sequence number that an append expected.
@@ -62,6 +63,13 @@ func (l *Log) Healthy() error {
 		return nil
 	}
 	return l.Commit(Commit{Statements: []Statement{{SQL: `PRAGMA user_version = 0`}}})
+}
+
+// ObserveBatches has observe told of each batch of commits that is synced. It must not block.
+func (l *Log) ObserveBatches(observe func(commits int, took time.Duration)) {
+	if l.writer != nil {
+		l.writer.observer.Store(&observe)
+	}
 }
 
 func (l *Log) submit(j *job) error {

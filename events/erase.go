@@ -60,3 +60,9 @@ func (w *writer) truncateWAL() error {
 	}
 	return nil
 }
+
+// Checkpoint copies what it can of the WAL into the database, and waits for no reader. If that was all of it,
+// the next commit starts the WAL over.
+func (l *Log) Checkpoint() error {
+	return l.submit(&job{alone: func(w *writer) error { return w.exec(`PRAGMA wal_checkpoint(PASSIVE)`) }})
+}

@@ -46,6 +46,8 @@ func (*SessionErased) Type() Type { return "session/erased" }
 type MemoryErased struct {
 	SessionID string  `json:"sessionId"`
 	Seqs      []int64 `json:"seqs"`
+	// Entries are the ids that go with them. Without this, a rebuild would bring back a retired entry that one had replaced.
+	Entries []string `json:"entries,omitempty"`
 }
 
 func (*MemoryErased) Type() Type { return "memory/erased" }

@@ -15,7 +15,7 @@ const WorkspacePrefix = "ws-"
 
 // IsSession reports whether stream is a session's.
 func IsSession(stream string) bool {
-	return stream != GlobalStream && !strings.HasPrefix(stream, WorkspacePrefix)
+	return stream != GlobalStream && stream != WebhookStream && !strings.HasPrefix(stream, WorkspacePrefix)
 }
 
 // WorkspaceSaved registers a workspace, or replaces its title and goal.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/remotetask/remote-task/migrations"
 )
@@ -37,6 +38,7 @@ type writer struct {
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
 	failing  atomic.Bool
+	observer atomic.Pointer[func(commits int, took time.Duration)]
 
 	mu      sync.RWMutex // held for writing only to close jobs
 	closed  bool
@@ -120,7 +122,7 @@ func (w *writer) commit(batch []*job) {
 	if len(batch) == 0 {
 		return
 	}
-	stored := false
+	stored, began := false, time.Now()
 	err := w.transaction(func() error {
 		for _, j := range batch {
 			if j.err = w.store(&j.commit); j.err != nil && !errors.Is(j.err, ErrConflict) {
@@ -135,6 +137,9 @@ func (w *writer) commit(batch []*job) {
 			w.commit(batch[i : i+1])
 		}
 		return
+	}
+	if observe := w.observer.Load(); observe != nil && err == nil && stored {
+		(*observe)(len(batch), time.Since(began))
 	}
 	if err != nil || stored {
 		w.failing.Store(err != nil)

@@ -91,7 +91,7 @@ func (r *mirror) streams() ([]string, error) {
 }
 
 func (r *mirror) committed(appended []events.Event) {
-	if r.dir == "" || events.IsSession(appended[0].Stream) {
+	if stream := appended[0].Stream; r.dir == "" || events.IsSession(stream) || stream == events.WebhookStream {
 		return
 	}
 	r.mark(appended[0].Stream, func(c *chores) {

@@ -177,3 +177,10 @@ func (m *Memory) Settle(ctx context.Context, session string) {
 	case <-s.ctx.Done():
 	}
 }
+
+// Backlog returns how many sessions are queued for distilling, being distilled, or held back by a timer.
+func (m *Memory) Backlog() int {
+	m.distiller.mu.Lock()
+	defer m.distiller.mu.Unlock()
+	return len(m.distiller.jobs)
+}

@@ -1,17 +1,26 @@
 package projections
 
-import "github.com/remotetask/remote-task/events"
+import (
+	"context"
+
+	"github.com/remotetask/remote-task/events"
+)
 
 // erasure removes the rows that the erased events gave, which leaves what a rebuild would make of blank ones.
 func (r *rows) erasure(e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.SessionErased:
-		for _, table := range []string{"inbox", "transcript", "turns", "tool_calls", "memory_uses"} {
+		r.add(unindexSession, e.Stream)
+		// The status is written afresh, because a rebuild learns the lineage only here.
+		for _, table := range []string{"sessions", "inbox", "transcript", "turns", "tool_calls", "memory_uses"} {
 			r.add(`DELETE FROM `+table+` WHERE session_id = ?`, e.Stream)
 		}
 		r.add(`DELETE FROM model_calls WHERE session_id = ? AND origin = ''`, e.Stream)
 		r.add(`DELETE FROM idempotency_keys WHERE stream_id = ?`, e.Stream)
 	case *events.MemoryErased:
+		for _, id := range d.Entries {
+			r.dropEntry(e.Stream, id)
+		}
 		for _, seq := range d.Seqs {
 			r.add(`DELETE FROM memory_text WHERE rowid = `+firstID+` + ?2`, e.Stream, seq)
 			r.add(`DELETE FROM memory WHERE id = `+firstID+` + ?2`, e.Stream, seq)
@@ -38,11 +47,24 @@ func (s *Store) MemoryFrom(session string) (places []Place, err error) {
 	return places, err
 }
 
+// EntriesFrom returns the ids of a scope's entries, in any state, that came from a session.
+func (s *Store) EntriesFrom(stream, session string) (ids []string, err error) {
+	err = s.Select(&ids, `SELECT entry_id FROM memory WHERE session_id = ? AND stream_id = ? ORDER BY id`, session, stream)
+	return ids, err
+}
+
 // Scrub removes every trace of erased text from the database's files.
 func (s *Store) Scrub() error {
+	// Waiting here for users' statements is better than the writer waiting for them.
+	release, err := s.queries.take(context.Background(), concurrentQueries)
+	if err != nil {
+		return err
+	}
+	defer release()
 	// A full-text index keeps a removed row's words until its segments are merged.
 	if err := s.Commit(events.Commit{Statements: []events.Statement{
 		{SQL: `INSERT INTO memory_text (memory_text) VALUES ('optimize')`},
+		{SQL: `INSERT INTO transcript_text (transcript_text) VALUES ('optimize')`},
 	}}); err != nil {
 		return err
 	}

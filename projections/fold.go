@@ -28,6 +28,12 @@ type streamFold struct {
 
 func (f *streamFold) apply(out *rows, e *events.Event) {
 	f.last = e
+	switch e.Data.(type) {
+	case *events.SessionCreated:
+		f.session = Session{} // a rebuild doesn't have the state that a fork was made from
+	case *events.SessionErased:
+		f.prompts, f.turn = nil, nil
+	}
 	out.erasure(e)
 	if keyed, ok := e.Data.(*events.RequestKeyed); ok {
 		out.add(`INSERT OR IGNORE INTO idempotency_keys (key, stream_id, seq) VALUES (?, ?, ?)`, keyed.Key, e.Stream, e.Seq)
@@ -35,6 +41,7 @@ func (f *streamFold) apply(out *rows, e *events.Event) {
 	if !events.IsSession(e.Stream) {
 		out.workspace(e)
 		out.memory(e)
+		out.webhooks(e)
 		return
 	}
 	before := f.session

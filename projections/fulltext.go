@@ -20,7 +20,7 @@ func runs(text string, each func(run []rune, isUnspaced bool)) {
 		}
 	}
 	for _, r := range text {
-		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && !unicode.IsMark(r) {
+		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (len(run) == 0 || !unicode.IsMark(r)) {
 			flush()
 			continue
 		}

@@ -128,13 +128,16 @@ func (s *Store) Status(id string) (*Status, error) {
 	return status, json.Unmarshal(encoded, status)
 }
 
+// AllPhases is the Phase of a Filter that leaves none out.
+const AllPhases Phase = "all"
+
 // Filter selects sessions. Without a Phase or a Parent, stopped ones are left out; without a Parent, future sessions too.
 type Filter struct {
 	Phase     Phase
 	Workspace string
 	Parent    string
 	Team      string
-	// Prefix is the start of an id.
+	// Prefix is the start of an id. It finds future sessions too, so that a unique prefix names one session.
 	Prefix string
 	// Cursor is the last id of the page before.
 	Cursor string
@@ -163,7 +166,7 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 		where(`phase <> 'idle' AND phase = ?`, string(f.Phase)) // the first term selects the partial index
 	}
 	where(`workspace_id = ?`, f.Workspace)
-	if where(`parent_id = ?`, f.Parent); f.Parent == "" {
+	if where(`parent_id = ?`, f.Parent); f.Parent == "" && f.Prefix == "" {
 		conditions = append(conditions, notFuture)
 	}
 	where(`root_id IS NOT NULL AND status ->> 'team' = ?`, f.Team) // only a task has a team

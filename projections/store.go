@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"sync"
 
 	"github.com/remotetask/remote-task/events"
 )
@@ -9,6 +10,10 @@ import (
 // Store is the log together with its projections.
 type Store struct {
 	*events.Log
+
+	index     indexer
+	searching sync.Mutex
+	queries   queryPlaces
 }
 
 // Open takes a data directory for writing. Projections that are missing, or of another version, are rebuilt.
@@ -17,7 +22,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{log}
+	store := &Store{Log: log}
 	current, err := store.current()
 	if err == nil && !current {
 		err = store.Rebuild(ctx, nil)
@@ -57,7 +62,7 @@ func (s *Store) Append(writes []Write, blobs ...string) error {
 // Keyed returns the request that was made with an idempotency key, or nil.
 func (s *Store) Keyed(key string) (*events.RequestKeyed, error) {
 	var place Place
-	if found, err := s.Get(&place, `SELECT stream_id, seq FROM idempotency_keys WHERE key = ?`, key); !found {
+	if found, err := s.Get(&place, `SELECT stream_id, seq FROM idempotency_keys CROSS JOIN events USING (stream_id, seq) WHERE key = ? ORDER BY position LIMIT 1`, key); !found {
 		return nil, err
 	}
 	e, err := s.Event(place.Stream, place.Seq)

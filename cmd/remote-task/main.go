@@ -46,6 +46,10 @@ func run(ctx context.Context, args []string) int {
 		},
 	}
 	root.AddCommand(serveCommand())
+	root.AddCommand(remoteCommands()...)
+	root.AddCommand(sqlCommand())
+	root.AddCommand(replayCommand(), rerunCommand(), verifyCommand(), rebuildCommand())
+	root.AddCommand(exportCommand(), importCommand(), backupCommand(), pruneCommand())
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {

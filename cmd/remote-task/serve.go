@@ -54,6 +54,10 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 	if err != nil {
 		return err
 	}
+	endpoints, err := settings.Endpoints()
+	if err != nil {
+		return err
+	}
 	models, err := openModels(&settings, logger)
 	if err != nil {
 		return err
@@ -70,7 +74,7 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return fmt.Errorf("%w (choose another address with --listen)", err)
 	}
 
-	a := wiring{settings: &settings, logger: logger, store: store, models: models, token: token, port: listener.Addr().(*net.TCPAddr).Port}.agent()
+	a := wiring{settings: &settings, logger: logger, store: store, models: models, token: token, endpoints: endpoints, port: listener.Addr().(*net.TCPAddr).Port}.agent()
 	defer a.close()
 	if err := a.start(); err != nil {
 		return err
@@ -78,7 +82,7 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 
 	logger.Info("listening", "url", "http://"+listener.Addr().String()+settings.RoutePrefix, "data", settings.DataDir)
 	return http.New(http.Options{
-		Engine: a.engine, Skills: a.skills, Memory: a.memory, Futures: a.futures, Tasks: a.tasks, Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
+		Engine: a.engine, Skills: a.skills, Memory: a.memory, Futures: a.futures, Tasks: a.tasks, Metrics: a.metrics.Handler(), Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
 		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
 	}).Serve(ctx, listener)
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/remotetask/remote-task/engine/skills"
 	"github.com/remotetask/remote-task/engine/tasks"
 	"github.com/remotetask/remote-task/engine/tools"
+	"github.com/remotetask/remote-task/engine/webhooks"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/http/metrics"
 	"github.com/remotetask/remote-task/memory"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -24,17 +26,23 @@ import (
 const (
 	demoPace          = 15 * time.Millisecond
 	distillRetryDelay = 5 * time.Second
+	webhookTimeout    = 15 * time.Second
 )
+
+// webhookDelays add up to about eight hours.
+var webhookDelays = []time.Duration{time.Second, 2 * time.Second, 5 * time.Second, 15 * time.Second, time.Minute, 5 * time.Minute, 30 * time.Minute, 2 * time.Hour, 5 * time.Hour}
 
 // agent is the engine with every feature plugged in.
 type agent struct {
-	engine  *engine.Engine
-	skills  *skills.Library
-	tools   *tools.Set
-	mcp     *mcp.Hub
-	memory  *memory.Memory
-	futures *future.Futures
-	tasks   *tasks.Tasks
+	engine   *engine.Engine
+	skills   *skills.Library
+	tools    *tools.Set
+	mcp      *mcp.Hub
+	memory   *memory.Memory
+	futures  *future.Futures
+	tasks    *tasks.Tasks
+	webhooks *webhooks.Sender
+	metrics  *metrics.Metrics
 }
 
 func openModels(settings *config.Config, logger *slog.Logger) (*model.Catalog, error) {
@@ -55,18 +63,22 @@ func openModels(settings *config.Config, logger *slog.Logger) (*model.Catalog, e
 
 // wiring is what an agent is built from. token is nil when there is none.
 type wiring struct {
-	settings *config.Config
-	logger   *slog.Logger
-	store    *projections.Store
-	models   *model.Catalog
-	token    func() (string, error)
-	port     int
+	settings  *config.Config
+	logger    *slog.Logger
+	store     *projections.Store
+	models    *model.Catalog
+	token     func() (string, error)
+	port      int
+	endpoints []webhooks.Endpoint
 }
 
 func (w wiring) agent() *agent {
 	settings := w.settings
 	home, _ := os.UserHomeDir()
 	secretVariables := given(append(w.models.KeyVariables(), settings.AuthTokenEnv)...)
+	for _, hook := range settings.Webhooks {
+		secretVariables = append(secretVariables, given(hook.SecretEnv)...)
+	}
 	a := &agent{skills: skills.New(settings.SkillDirs, home, tasks.Skill()), mcp: mcp.Connect(settings.MCPServers, secretVariables, w.logger)}
 	a.tools = tools.New(tools.Config{
 		DataDir: settings.DataDir, Protected: given(settings.File, settings.AuthTokenFile), SecretVariables: secretVariables,
@@ -83,12 +95,18 @@ func (w wiring) agent() *agent {
 				token, _ := w.token()
 				secrets = append(secrets, token)
 			}
+			for _, endpoint := range w.endpoints {
+				secrets = append(secrets, endpoint.Secret)
+			}
 			return secrets
 		},
 	})
 	a.memory = memory.New(a.engine, memoryConfig(settings, w.logger))
 	a.futures, a.tasks = future.New(a.engine, future.Config(settings.Future)), tasks.New(a.engine, tasksConfig(settings))
 	a.engine.Use(a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.futures.Plugin(), a.tasks.Plugin(), a.mcp.Plugin())
+	a.webhooks = webhooks.New(a.engine, webhooks.Config{Logger: w.logger, Endpoints: w.endpoints, Timeout: webhookTimeout, Delays: webhookDelays})
+	a.metrics = metrics.New(w.store, map[string]func() int{"distill": a.memory.Backlog, "webhooks": a.webhooks.Backlog})
+	a.engine.Use(a.webhooks.Plugin(), a.metrics.Plugin())
 	return a
 }
 
@@ -113,12 +131,16 @@ func given(values ...string) []string {
 }
 
 func (a *agent) start() error {
+	if err := a.webhooks.Start(); err != nil {
+		return err
+	}
 	a.memory.Start()
 	return a.engine.Start()
 }
 
 func (a *agent) close() {
 	a.engine.Close()
+	a.webhooks.Close()
 	a.memory.Close()
 	a.tools.Close()
 	a.mcp.Close()

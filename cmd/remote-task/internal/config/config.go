@@ -54,6 +54,7 @@ type Config struct {
 	ModelTimeouts ModelTimeouts             `json:"modelTimeouts"`
 	Providers     map[string]model.Provider `json:"providers"`
 	MCPServers    map[string]mcp.Server     `json:"mcpServers"`
+	Webhooks      []Webhook                 `json:"webhooks"`
 
 	// File is the absolute path of the file that was read, if any.
 	File string `json:"-"`

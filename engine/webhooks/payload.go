@@ -1,0 +1,64 @@
+package webhooks
+
+import (
+	"encoding/json"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	turnEnded  = "turn.ended"
+	turnFailed = "turn.failed"
+	waiting    = "session.waiting"
+
+	replyCharacters = 4000
+)
+
+var types = []string{turnEnded, turnFailed, waiting}
+
+// payload is made from the log alone, so every attempt sends the same bytes.
+type payload struct {
+	Type      string              `json:"type"`
+	Timestamp projections.Instant `json:"timestamp"`
+	Data      struct {
+		SessionID  string             `json:"sessionId"`
+		Seq        int64              `json:"seq"`
+		Parent     string             `json:"parent,omitempty"`
+		Turn       int                `json:"turn,omitempty"`
+		StopReason events.StopReason  `json:"stopReason,omitempty"`
+		Reply      string             `json:"reply,omitempty"`
+		Output     json.RawMessage    `json:"output,omitempty"`
+		Error      string             `json:"error,omitempty"`
+		Request    *events.WaitOpened `json:"request,omitempty"`
+	} `json:"data"`
+}
+
+// describe returns the payload for a session's event, or nil if receivers aren't told of it. A request to a person
+// is told once, for the root of its tree, and a future session's turn is a part of its parent's.
+func describe(store *projections.Store, session string, seq int64) (*payload, error) {
+	status, err := store.Status(session)
+	if status == nil || status.Relation == events.Future {
+		return nil, err
+	}
+	e, err := store.Event(session, seq)
+	if err != nil {
+		return nil, err
+	}
+	p := &payload{Timestamp: projections.Instant(e.At)}
+	p.Data.SessionID, p.Data.Seq, p.Data.Parent = session, seq, status.Parent
+	switch d := e.Data.(type) {
+	case *events.TurnEnd:
+		if p.Type = turnEnded; d.Error != "" {
+			p.Type = turnFailed
+		}
+		reply, err := store.TurnReply(session, d.Turn, seq)
+		p.Data.Turn, p.Data.StopReason, p.Data.Error, p.Data.Output, p.Data.Reply = d.Turn, d.StopReason, d.Error, d.Output, projections.Cut(reply, replyCharacters)
+		return p, err
+	case *events.WaitOpened:
+		if p.Type, p.Data.Request = waiting, d; d.Kind.ForPerson() && status.Root == "" {
+			return p, nil
+		}
+	}
+	return nil, nil
+}

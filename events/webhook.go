@@ -1,0 +1,30 @@
+package events
+
+func init() {
+	register[WebhooksConfigured]()
+	register[WebhookAttempted]()
+}
+
+// WebhookStream holds the progress of webhook deliveries.
+const WebhookStream = "webhooks"
+
+// WebhooksConfigured lists the endpoints, by a digest of their URLs, whenever a start finds them changed.
+// An endpoint is sent what happens from the time that it joins the list.
+type WebhooksConfigured struct {
+	Endpoints []string `json:"endpoints"`
+}
+
+func (*WebhooksConfigured) Type() Type { return "webhook/configured" }
+
+// WebhookAttempted follows each try at delivering a session's event. Without RetryAt the endpoint's cursor
+// moves past the event: it was delivered, or with Error given up on.
+type WebhookAttempted struct {
+	Endpoint  string `json:"endpoint"`
+	SessionID string `json:"sessionId"`
+	Seq       int64  `json:"seq"`
+	Attempt   int    `json:"attempt"`
+	Error     string `json:"error,omitempty"`
+	RetryAt   int64  `json:"retryAt,omitempty"`
+}
+
+func (*WebhookAttempted) Type() Type { return "webhook/attempted" }

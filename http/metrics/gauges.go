@@ -1,0 +1,44 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/remotetask/remote-task/projections"
+)
+
+var (
+	sessionsGauge = prometheus.NewDesc("remote_task_sessions", "Sessions in each phase.", []string{"phase"}, nil)
+	lagGauge      = prometheus.NewDesc("remote_task_projection_lag", "Messages that a projection which follows the log has yet to take in.", []string{"projection"}, nil)
+	backlogGauge  = prometheus.NewDesc("remote_task_backlog_sessions", "Sessions that a reactor has queued, in hand or waiting to retry.", []string{"reactor"}, nil)
+)
+
+// gauges are read at each scrape, so they are right after a restart too.
+type gauges struct {
+	store    *projections.Store
+	backlogs map[string]func() int
+}
+
+func (gauges) Describe(out chan<- *prometheus.Desc) {
+	out <- sessionsGauge
+	out <- lagGauge
+	out <- backlogGauge
+}
+
+func (g gauges) Collect(out chan<- prometheus.Metric) {
+	gauge := func(desc *prometheus.Desc, label string, value int64, err error) {
+		if err != nil {
+			out <- prometheus.NewInvalidMetric(desc, err)
+			return
+		}
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(value), label)
+	}
+	counts, err := g.store.PhaseCounts()
+	for _, phase := range []projections.Phase{projections.Idle, projections.Running, projections.Paused, projections.Stopped, projections.Failed} {
+		gauge(sessionsGauge, string(phase), counts[phase], err)
+	}
+	lag, err := g.store.SearchLag()
+	gauge(lagGauge, "search", lag, err)
+	for name, backlog := range g.backlogs {
+		gauge(backlogGauge, name, int64(backlog()), nil)
+	}
+}

@@ -1,0 +1,220 @@
+package projections
+
+import (
+	"context"
+	"database/sql/driver"
+	"encoding/json"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"modernc.org/sqlite"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+const (
+	// A batch is small, because commits wait while the writer indexes it.
+	indexBatchMessages = 256
+	indexBatchBytes    = 128 << 10
+
+	indexInterval = time.Second
+	// While others commit, the follower rests indexRest times as long as it worked, until it is indexPatience behind.
+	indexRest     = 9
+	indexPatience = 30 * time.Second
+)
+
+func init() {
+	sqlite.MustRegisterDeterministicScalarFunction("search_words", 1, func(_ *sqlite.FunctionContext, args []driver.Value) (driver.Value, error) {
+		text, _ := args[0].([]byte)
+		return strings.Join(words(indexable(string(text))), " "), nil
+	})
+}
+
+// The index holds exactly the transcript rows up to each session's cursor. Every statement reads the cursor in
+// the writer's transaction, so a stale batch can't index a row twice, or bring back an erased one.
+const (
+	searchCursor = `coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = t.session_id), 0)`
+	// indexedText needs the events in order: FTS5 starts a segment whenever a rowid goes down.
+	indexedText = ` e.position, search_words(CAST(c.data ->> 'content' AS BLOB)) FROM events e
+		CROSS JOIN transcript m ON m.session_id = e.stream_id AND m.seq = e.seq
+		CROSS JOIN events c ON c.stream_id = m.session_id AND c.seq = m.content_seq WHERE e.position IN `
+	rowEvent = ` CROSS JOIN events p ON p.stream_id = t.session_id AND p.seq = t.seq`
+
+	// These two take a JSON object of the sequence number to reach, by session.
+	indexMessages = `INSERT INTO transcript_text (rowid, content) SELECT` + indexedText + `(SELECT p.position FROM json_each(?) b
+		CROSS JOIN transcript t ON t.session_id = b.key AND t.seq <= b.value
+			AND t.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = b.key), 0)` + rowEvent + `)`
+	advanceCursors = `INSERT INTO projection_cursors (projection, stream_id, seq) SELECT 'search', key, value FROM json_each(?) WHERE true
+		ON CONFLICT DO UPDATE SET seq = max(seq, excluded.seq)`
+
+	// An index without content forgets a row only when it is given the same words again.
+	unindexSession = `INSERT INTO transcript_text (transcript_text, rowid, content) SELECT 'delete',` + indexedText +
+		`(SELECT p.position FROM transcript t` + rowEvent + ` WHERE t.session_id = ? AND t.seq <= ` + searchCursor + `)`
+
+	sessionsBehind = ` FROM projection_cursors own LEFT JOIN projection_cursors done ON done.projection = 'search' AND done.stream_id = own.stream_id
+		WHERE own.projection = 'sessions' AND own.seq > coalesce(done.seq, 0)`
+)
+
+// indexer remembers where to look for work. The truth is in the cursors, so its zero value is always right.
+type indexer struct {
+	mu sync.Mutex
+	// behind is what remains to do, of the events up to the position planned.
+	behind  []Place
+	planned int64
+	// done is a position up to which everything is indexed.
+	done atomic.Int64
+}
+
+// hold keeps the indexer still while the index is dropped. Afterwards it starts from the cursors.
+func (x *indexer) hold() (release func()) {
+	x.mu.Lock()
+	x.behind, x.planned = nil, 0
+	x.done.Store(0)
+	return x.mu.Unlock
+}
+
+func (s *Store) lastPosition() (position int64, err error) {
+	_, err = s.Get(&position, `SELECT coalesce(max(position), 0) FROM events`)
+	return position, err
+}
+
+// catchUp indexes what has been committed, and calls between after each batch but the last.
+func (s *Store) catchUp(ctx context.Context, between func()) error {
+	goal, err := s.lastPosition()
+	for first := true; err == nil && s.index.done.Load() < goal; first = false {
+		if !first {
+			between()
+		}
+		if err = ctx.Err(); err == nil {
+			err = s.indexBatch()
+		}
+	}
+	return err
+}
+
+func (s *Store) indexBatch() error {
+	x := &s.index
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.behind) == 0 {
+		if err := s.planIndexing(); err != nil {
+			return err
+		}
+	}
+	reach, finished, err := s.nextBatch(x.behind)
+	if err != nil {
+		return err
+	}
+	if len(reach) > 0 {
+		encoded, err := json.Marshal(reach)
+		if err != nil {
+			return err
+		}
+		args := []any{string(encoded)}
+		if err := s.Commit(events.Commit{Statements: []events.Statement{{SQL: indexMessages, Args: args}, {SQL: advanceCursors, Args: args}}}); err != nil {
+			return err
+		}
+	}
+	if x.behind = x.behind[finished:]; len(x.behind) == 0 {
+		x.behind = nil
+		x.done.Store(x.planned)
+	}
+	return nil
+}
+
+// planIndexing compares every cursor the first time. After that, the newest events say which sessions have moved.
+func (s *Store) planIndexing() error {
+	var behind []Place
+	last, err := s.lastPosition()
+	switch {
+	case err != nil:
+	case s.index.planned == 0:
+		err = s.Select(&behind, `SELECT own.stream_id, own.seq`+sessionsBehind+` ORDER BY own.stream_id DESC`)
+	default:
+		err = s.Select(&behind, `SELECT stream_id, max(seq) AS seq FROM events NOT INDEXED WHERE position > ? AND position <= ?
+			GROUP BY stream_id HAVING stream_id IN (SELECT session_id FROM sessions)`, s.index.planned, last)
+	}
+	if err == nil {
+		s.index.behind, s.index.planned = behind, last
+	}
+	return err
+}
+
+// nextBatch returns how far one batch takes each session, and how many of behind it finishes.
+func (s *Store) nextBatch(behind []Place) (reach map[string]int64, finished int, err error) {
+	reach = map[string]int64{}
+	messages, bytes := 0, 0
+	for _, goal := range behind[:min(len(behind), indexBatchMessages)] {
+		var waiting []struct {
+			Seq  int64
+			Size int
+		}
+		if err := s.Select(&waiting, `SELECT t.seq, octet_length(c.data) AS size FROM transcript t
+			CROSS JOIN events c ON c.stream_id = t.session_id AND c.seq = t.content_seq WHERE t.session_id = ?1 AND t.seq <= ?2
+			AND t.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = ?1), 0)
+			ORDER BY t.seq LIMIT ?3`, goal.Stream, goal.Seq, indexBatchMessages-messages); err != nil {
+			return nil, 0, err
+		}
+		for _, message := range waiting {
+			if messages, bytes = messages+1, bytes+message.Size; messages == indexBatchMessages || bytes >= indexBatchBytes {
+				reach[goal.Stream] = message.Seq
+				return reach, finished, nil
+			}
+		}
+		reach[goal.Stream] = goal.Seq
+		finished++
+	}
+	return reach, finished, nil
+}
+
+// FollowSearch keeps the search index close behind the log, until stop is called.
+func (s *Store) FollowSearch(logger *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var follower sync.WaitGroup
+	follower.Go(func() {
+		for failing := false; rest(ctx, indexInterval); {
+			err := s.catchUp(ctx, s.yielding(ctx))
+			if err != nil && !failing && ctx.Err() == nil {
+				logger.Warn("the search index is falling behind", "error", err)
+			}
+			failing = err != nil
+		}
+	})
+	return func() {
+		cancel()
+		follower.Wait()
+	}
+}
+
+// yielding returns a pause between batches that leaves the writer to others while they use it.
+func (s *Store) yielding(ctx context.Context) func() {
+	began, resumed := time.Now(), time.Now()
+	seen, _ := s.lastPosition()
+	return func() {
+		if last, _ := s.lastPosition(); last != seen && time.Since(began) < indexPatience {
+			seen = last
+			rest(ctx, min(indexRest*time.Since(resumed), indexInterval))
+		}
+		resumed = time.Now()
+	}
+}
+
+// rest reports whether the time passed before ctx ended.
+func rest(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
+	}
+}
+
+// SearchLag returns how many messages the search index has yet to take in.
+func (s *Store) SearchLag() (messages int64, err error) {
+	_, err = s.Get(&messages, `SELECT coalesce(sum((SELECT count(*) FROM transcript t
+		WHERE t.session_id = own.stream_id AND t.seq > coalesce(done.seq, 0))), 0)`+sessionsBehind)
+	return messages, err
+}
