@@ -6,6 +6,7 @@ import (
 	"context"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/remotetask/remote-task/engine/internal/core"
@@ -85,9 +86,10 @@ type Engine struct {
 	store   *projections.Store
 	plugins []Plugin
 
-	states cache
-	blobs  blobCache
-	locks  locks
+	states    cache
+	blobs     blobCache
+	lastTools atomic.Pointer[toolset]
+	locks     locks
 	// lineage keeps a fork from being made while its base is being erased.
 	lineage sync.RWMutex
 

@@ -30,14 +30,30 @@ func (tx *Tx) render(settings *events.Settings, began time.Time) {
 		}
 	}
 	settings.SystemBlob = tx.addBlob(fmt.Appendf(system, "\nWorking directory: %s\nDate at the start of this session (UTC): %s", settings.Cwd, day(began)))
-	settings.ToolsBlob = ""
-	tools, separator := make([]byte, 0, 8192), byte('[')
-	for _, tool := range tx.engine.tools(settings) {
-		tools, separator = append(append(tools, separator), tool.prepared().rendered...), ','
+	settings.ToolsBlob = tx.renderTools(tx.engine.tools(settings))
+}
+
+// toolset is a list of tools and the blob that it renders to.
+type toolset struct {
+	tools []*Tool
+	hash  string
+}
+
+// renderTools returns the blob's hash. Most sessions have the tools of the one before, which spares them the hashing.
+func (tx *Tx) renderTools(tools []*Tool) string {
+	if len(tools) == 0 {
+		return ""
 	}
-	if len(tools) > 0 {
-		settings.ToolsBlob = tx.addBlob(append(tools, ']'))
+	if last := tx.engine.lastTools.Load(); last != nil && slices.Equal(last.tools, tools) && tx.engine.blobs.get(last.hash) != nil {
+		return last.hash
 	}
+	rendered, separator := make([]byte, 0, 8192), byte('[')
+	for _, tool := range tools {
+		rendered, separator = append(append(rendered, separator), tool.prepared().rendered...), ','
+	}
+	hash := tx.addBlob(append(rendered, ']'))
+	tx.engine.lastTools.Store(&toolset{tools, hash})
+	return hash
 }
 
 // Configure replaces a session's settings. With rerender its system prompt and tools follow them, which breaks the prefix.

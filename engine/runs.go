@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/projections"
 )
 
 // run is a session's place among the running ones. Its fields are guarded by Engine.mu.
@@ -37,6 +38,31 @@ func (e *Engine) running(id string) *Session {
 	return nil
 }
 
+// sighting follows a running session without reading the store. The run's last state stays true after its driver has gone.
+type sighting struct {
+	run *run
+	seq int64
+}
+
+// look returns a state that the session has had since the last look, or nil if only the store can tell.
+func (e *Engine) look(id string, last *sighting) *Session {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	current := e.runs[id]
+	if current != nil {
+		last.run = current
+	}
+	if last.run == nil || last.run.latest == nil {
+		return nil
+	}
+	s := last.run.latest
+	if current == nil && (s.Seq <= last.seq || s.Phase() == projections.Running) {
+		return nil
+	}
+	last.seq = s.Seq
+	return s
+}
+
 // settle brings the drivers in line with a commit: it cancels work that the commit closed, and wakes
 // a session that now has something to do.
 func (e *Engine) settle(s *Session) {
@@ -45,7 +71,9 @@ func (e *Engine) settle(s *Session) {
 	r := e.runs[s.ID]
 	switch {
 	case r == nil && core.Next(s) != nil:
-		e.wakeLocked(s.ID)
+		if e.wakeLocked(s.ID); e.runs[s.ID] != nil {
+			e.runs[s.ID].latest = s
+		}
 	case r != nil && (r.latest == nil || r.latest.Seq < s.Seq):
 		r.latest = s
 		if w := r.work; w != nil && s.Seq >= w.seq && !s.InFlight(w.seq) {

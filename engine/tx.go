@@ -86,12 +86,10 @@ func (tx *Tx) run(decide func(*Tx) error) error {
 	if err != nil || !wrote {
 		return tx.unlessStale(err)
 	}
-	if err := tx.engine.store.Append(writes, tx.blobs...); err != nil {
-		return err
-	}
-	committed = true
-	tx.publish()
-	return nil
+	return tx.engine.store.Append(writes, func() {
+		committed = true
+		tx.publish()
+	}, tx.blobs...)
 }
 
 // unlessStale returns verdict, or a conflict if it was reached on a state that the log had left behind.

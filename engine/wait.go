@@ -9,7 +9,14 @@ import (
 
 // Status returns a session's status. With wait, it first gives a busy session that long to finish.
 func (e *Engine) Status(ctx context.Context, id string, wait time.Duration) (status *projections.Status, err error) {
+	var seen sighting
 	err = e.await(ctx, id, wait, func() (bool, error) {
+		if wait > 0 {
+			if s := e.look(id, &seen); s != nil {
+				status = new(s.Status())
+				return !status.Busy(), nil
+			}
+		}
 		if status, err = e.store.Status(id); err == nil && status == nil {
 			err = noSession(id)
 		}

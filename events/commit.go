@@ -31,6 +31,8 @@ type Commit struct {
 	Appends    []Append
 	Blobs      []string
 	Statements []Statement
+	// Stored, if set, is called once the commit is on disk, before any reader is woken.
+	Stored func()
 }
 
 // Commit returns once c is on disk. It takes no context, because a write that was cancelled may
@@ -38,6 +40,9 @@ type Commit struct {
 func (l *Log) Commit(c Commit) error {
 	if err := l.submit(&job{commit: c}); err != nil {
 		return err
+	}
+	if c.Stored != nil {
+		c.Stored()
 	}
 	for _, a := range c.Appends {
 		if len(a.Events) > 0 {

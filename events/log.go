@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/jmoiron/sqlx"
+	"modernc.org/sqlite"
 
 	"github.com/remotetask/remote-task/migrations"
 )
@@ -29,6 +30,7 @@ type Log struct {
 	lock     *os.File
 	writer   *writer // nil when the log is open for reading only
 	reads    *sqlx.DB
+	readers  *readers
 	prepared sync.Map // query -> *sqlx.Stmt
 	watchers
 }
@@ -83,6 +85,8 @@ func (l *Log) openForWriting(ctx context.Context) (err error) {
 	if err := os.Chmod(l.Path(), 0o600); err != nil {
 		return err
 	}
+	// fdatasync is as durable as fsync, and skips the timestamps. Where there is none, SQLite keeps fsync.
+	_, _ = sqlite.Fdatasync(true)
 	l.writer, err = openWriter(ctx, l.dsn(url.Values{}))
 	return err
 }
@@ -91,6 +95,7 @@ func (l *Log) openReads(ctx context.Context) (err error) {
 	if l.reads, err = sqlx.Open("sqlite", l.dsn(url.Values{"_pragma": {"query_only(1)"}})); err != nil {
 		return err
 	}
+	l.readers = startReaders(readConnections)
 	l.reads.SetMaxOpenConns(readConnections)
 	l.reads.SetMaxIdleConns(readConnections)
 	if err := migrations.Check(ctx, l.reads.DB); err != nil {
@@ -108,6 +113,7 @@ func (l *Log) dsn(options url.Values) string {
 func (l *Log) Close() error {
 	var failures []error
 	if l.reads != nil {
+		l.readers.close()
 		failures = append(failures, l.reads.Close())
 	}
 	if l.writer != nil {

@@ -37,23 +37,27 @@ func (l *Log) statement(query string) (*sqlx.Stmt, error) {
 	return prepared, nil
 }
 
+// query hands a prepared query to one of the readers.
+func (l *Log) query(query string, run func(*sqlx.Stmt) error) error {
+	return l.readers.do(func() error {
+		prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
+		if err != nil {
+			return err
+		}
+		return run(prepared)
+	})
+}
+
 // Select runs one of the program's own queries into dest, a pointer to a slice. It takes no context:
 // these queries are short, and the driver spends a goroutine on each one that can be cancelled.
 func (l *Log) Select(dest any, query string, args ...any) error {
-	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
-	if err != nil {
-		return err
-	}
-	return prepared.Select(dest, args...)
+	return l.query(query, func(prepared *sqlx.Stmt) error { return prepared.Select(dest, args...) })
 }
 
 // Get is Select for one row. It reports whether there was one.
 func (l *Log) Get(dest any, query string, args ...any) (bool, error) {
-	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
-	if err != nil {
-		return false, err
-	}
-	if err = prepared.Get(dest, args...); errors.Is(err, sql.ErrNoRows) {
+	err := l.query(query, func(prepared *sqlx.Stmt) error { return prepared.Get(dest, args...) })
+	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
 	return err == nil, err
@@ -66,10 +70,14 @@ func (l *Log) Read(stream string, after int64, limit int) (page []Event, more bo
 }
 
 func (l *Log) page(limit int, query string, args ...any) (page []Event, more bool, err error) {
-	prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
-	if err != nil {
-		return nil, false, err
-	}
+	err = l.query(query, func(prepared *sqlx.Stmt) (err error) {
+		page, more, err = scanPage(prepared, limit, args)
+		return err
+	})
+	return page, more, err
+}
+
+func scanPage(prepared *sqlx.Stmt, limit int, args []any) (page []Event, more bool, err error) {
 	rows, err := prepared.Query(args...)
 	if err != nil {
 		return nil, false, err

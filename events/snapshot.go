@@ -31,6 +31,7 @@ func OpenSnapshot(ctx context.Context, dir string) (*Snapshot, error) {
 	if s.reads, err = sqlx.Open("sqlite", "file:?_pragma=busy_timeout(10000)&_pragma=journal_mode(OFF)&_pragma=cache_size(-16000)"); err != nil {
 		return nil, err
 	}
+	s.readers = startReaders(1)
 	s.reads.SetMaxOpenConns(1)
 	err = s.Scratch(
 		Statement{SQL: `ATTACH ? AS log`, Args: []any{s.dsn(url.Values{"mode": {"ro"}})}},

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -102,7 +103,10 @@ func (w *writer) run() {
 	var batch []*job
 	for j := range w.jobs {
 		if j.alone == nil {
-			if batch = append(batch, j); len(batch) < maxBatch && len(w.jobs) > 0 {
+			if batch = append(batch, j); len(w.jobs) == 0 {
+				runtime.Gosched() // whoever is ready to run may be about to commit, and can then share this sync
+			}
+			if len(batch) < maxBatch && len(w.jobs) > 0 {
 				continue
 			}
 		}

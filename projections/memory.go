@@ -133,9 +133,10 @@ func (s *Store) SameEntries(stream, content string) (same []Entry, err error) {
 }
 
 // HasEntries reports whether either scope has ever had an entry that it still knows of.
-func (s *Store) HasEntries(one, other string) (has bool, err error) {
-	_, err = s.Get(&has, `SELECT 1 FROM memory WHERE stream_id IN (?, ?) LIMIT 1`, one, other)
-	return has, err
+func (s *Store) HasEntries(one, other string) (bool, error) {
+	return remember(&s.memo, one+" "+other, func() (has bool, err error) {
+		return s.Get(&has, `SELECT 1 FROM memory WHERE stream_id IN (?, ?) LIMIT 1`, one, other)
+	})
 }
 
 // Entries returns a scope's live entries, newest first, and with history the superseded ones too.

@@ -80,6 +80,7 @@ func (s *Store) Rebuild(ctx context.Context, progress func(done int64)) error {
 		drop.add(`DROP ` + kind + ` IF EXISTS ` + o.name)
 	}
 	defer s.index.hold()()
+	defer s.memo.changing()()
 	return s.Exclusive(func(exec events.Exec) error {
 		if err := exec(append(drop.statements, blankProjections()...)...); err != nil {
 			return err

@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/remotetask/remote-task/events"
@@ -11,6 +12,7 @@ import (
 type Store struct {
 	*events.Log
 
+	memo      memo
 	index     indexer
 	searching sync.Mutex
 	queries   queryPlaces
@@ -22,7 +24,7 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{Log: log}
+	store := &Store{Log: log, memo: memo{on: true}}
 	current, err := store.current()
 	if err == nil && !current {
 		err = store.Rebuild(ctx, nil)
@@ -41,9 +43,10 @@ type Write struct {
 }
 
 // Append commits events, the blobs that they name, their projections and the cursors, all or none.
-func (s *Store) Append(writes []Write, blobs ...string) error {
-	commit := events.Commit{Blobs: blobs}
-	var out rows
+// stored, if not nil, is called before any reader is woken.
+func (s *Store) Append(writes []Write, stored func(), blobs ...string) error {
+	commit := events.Commit{Blobs: blobs, Stored: stored}
+	out := rows{statements: make([]events.Statement, 0, 8)}
 	for i := range writes {
 		w := &writes[i]
 		commit.Appends = append(commit.Appends, w.Append)
@@ -56,6 +59,9 @@ func (s *Store) Append(writes []Write, blobs ...string) error {
 		}
 	}
 	commit.Statements = out.statements
+	if slices.ContainsFunc(writes, func(w Write) bool { return len(w.Events) > 0 && !events.IsSession(w.Stream) }) {
+		defer s.memo.changing()()
+	}
 	return s.Commit(commit)
 }
 

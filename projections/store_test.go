@@ -52,7 +52,7 @@ func (f *fixture) write(stream string, all ...events.Data) {
 		s := f.folds[stream]
 		e, err := events.New(stream, s.Head, 1700000000123+1000*(s.Seq+1), data)
 		must(f.t, err)
-		must(f.t, f.Append([]projections.Write{{Append: events.Append{Stream: stream, Expect: s.Seq, Events: []events.Event{e}}, Before: s}}))
+		must(f.t, f.Append([]projections.Write{{Append: events.Append{Stream: stream, Expect: s.Seq, Events: []events.Event{e}}, Before: s}}, nil))
 		s.Apply(&e)
 		f.folds[stream] = s
 	}

@@ -10,6 +10,9 @@ type Workspace struct {
 	Goal  string `json:"goal"`
 }
 
+// maxWorkspaceID keeps what clients send for an id from filling the memo.
+const maxWorkspaceID = 64
+
 const workspaceColumns = `SELECT workspace_id, path, title, goal FROM workspaces `
 
 func (r *rows) workspace(e *events.Event) {
@@ -25,11 +28,17 @@ func (r *rows) workspace(e *events.Event) {
 
 // Workspace returns a workspace, or nil if none has that id.
 func (s *Store) Workspace(id string) (*Workspace, error) {
-	w := new(Workspace)
-	if found, err := s.Get(w, workspaceColumns+`WHERE workspace_id = ?`, id); !found {
+	if len(id) > maxWorkspaceID {
+		return nil, nil
+	}
+	w, err := remember(&s.memo, id, func() (w Workspace, err error) {
+		_, err = s.Get(&w, workspaceColumns+`WHERE workspace_id = ?`, id)
+		return w, err
+	})
+	if err != nil || w.ID == "" {
 		return nil, err
 	}
-	return w, nil
+	return &w, nil
 }
 
 // Workspaces returns every workspace, by path.

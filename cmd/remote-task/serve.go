@@ -33,6 +33,7 @@ func serveCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			paceCollector()
 			return serve(cmd.Context(), settings, logging.New(os.Stderr, settings.LogLevel))
 		},
 	}

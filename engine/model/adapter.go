@@ -12,7 +12,11 @@ import (
 	"github.com/sashabaranov/go-openai"
 )
 
-const writeBuffer = 4 << 10
+// Every open stream holds both buffers. Larger reads and writes go around them.
+const (
+	writeBuffer = 1 << 10
+	readBuffer  = 2 << 10
+)
 
 func newTransport() *http.Transport {
 	return &http.Transport{
@@ -25,6 +29,7 @@ func newTransport() *http.Transport {
 		IdleConnTimeout:        90 * time.Second,
 		DisableCompression:     true,
 		WriteBufferSize:        writeBuffer,
+		ReadBufferSize:         readBuffer,
 		MaxResponseHeaderBytes: 1 << 20,
 	}
 }

@@ -52,7 +52,7 @@ func benchLog(b *testing.B) string {
 			w := madeUpSession(b, fmt.Sprintf("00000000-0000-7000-8000-%012d", made), length)
 			writes, size = append(writes, w), size+int64(len(w.Events))
 		}
-		must(b, store.Append(writes, madeUpSystem))
+		must(b, store.Append(writes, nil, madeUpSystem))
 	}
 	must(b, store.Close())
 	return dir

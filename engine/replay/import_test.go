@@ -115,7 +115,7 @@ func sealed(t *testing.T, store *projections.Store, id string, lineage events.Li
 		must(t, err)
 		w.Events, head = append(w.Events, e), e.Head()
 	}
-	must(t, store.Append([]projections.Write{w}))
+	must(t, store.Append([]projections.Write{w}, nil))
 	return exported(t, store.Log, id)
 }
 
