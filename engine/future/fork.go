@@ -5,7 +5,6 @@ import (
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/events"
-	"github.com/remotetask/remote-task/projections"
 )
 
 // delegates reports whether a call of s goes to a fork. The calls that a fork was made for always run in it.
@@ -21,6 +20,7 @@ func (f *Futures) delegates(tx *engine.Tx, s *engine.Session, tool string) bool 
 }
 
 // fork hands the step's remaining calls to a new session, which has the same prefix and history, and suspends the parent.
+// The parent's wait has the fork's id, which tells its end from that of a request that the fork passed up.
 func fork(tx *engine.Tx, parent *engine.Session, calls []events.Call) {
 	created := &events.SessionCreated{
 		Settings:  parent.Settings,
@@ -39,19 +39,20 @@ func fork(tx *engine.Tx, parent *engine.Session, calls []events.Call) {
 	tx.Emit(parent.ID, &events.ToolCall{CallID: calls[0].ID, Name: calls[0].Name})
 	tx.Emit(parent.ID, started)
 	tx.Emit(parent.ID, &events.WaitOpened{
-		ID: engine.NewID(), Kind: events.ForkWait, SessionID: parent.ID, CallID: calls[0].ID, Tool: calls[0].Name, Targets: []string{child.ID},
+		ID: child.ID, Kind: events.ForkWait, SessionID: parent.ID, CallID: calls[0].ID, Tool: calls[0].Name, Targets: []string{child.ID},
 	})
 }
 
-// beforeStep ends a fork that has concluded, or that has used its steps.
+// beforeStep ends a fork that has concluded, or that has used its steps, once the step's other calls have run.
 func (f *Futures) beforeStep(tx *engine.Tx, s *engine.Session) {
-	if s.Relation == events.Future && (concluded(s) != nil || len(s.Calls) == 0 && f.exhausted(s)) {
+	if s.Relation == events.Future && len(s.Calls) == 0 && (concluded(s) != nil || f.exhausted(s)) {
 		tx.EndTurn(s, events.EndTurn)
 	}
 }
 
+// exhausted reports whether a fork may begin no further step. It may still try its last one again.
 func (f *Futures) exhausted(s *engine.Session) bool {
-	return s.Steps >= int64(f.config.MaxSteps) && s.Answered()
+	return s.Steps >= int64(f.config.MaxSteps) && (s.Answered() || s.Step == nil)
 }
 
 func concluded(s *engine.Session) *events.FutureConcluded {
@@ -72,7 +73,7 @@ func assignment(parent *engine.Session, forkID string) *events.ChildStarted {
 // awaited returns the fork that s waits for, or nil.
 func awaited(tx *engine.Tx, s *engine.Session) *engine.Session {
 	if wait := s.Blocker(); wait != nil && wait.Kind == events.ForkWait {
-		return tx.Relative(wait.Targets[0])
+		return tx.Relative(wait.ID)
 	}
 	return nil
 }
@@ -89,8 +90,8 @@ func (f *Futures) observe(tx *engine.Tx, s *engine.Session, e *events.Event) err
 			tx.Emit(child.ID, &events.SessionResumed{CarryOn: true})
 		}
 	case *events.WaitClosed:
-		if d.Outcome == events.Withdrawn && s.Blocker() == nil {
-			dismiss(tx, s)
+		if d.Outcome == events.Withdrawn && assignment(s, d.ID) != nil {
+			dismiss(tx, s, d.ID)
 		}
 	case *events.TurnEnd:
 		if s.Relation == events.Future && !d.Unfinished {
@@ -104,45 +105,43 @@ func (f *Futures) observe(tx *engine.Tx, s *engine.Session, e *events.Event) err
 	return nil
 }
 
-// dismiss stops the forks that s no longer waits for.
-func dismiss(tx *engine.Tx, s *engine.Session) {
-	for _, work := range s.Active {
-		if work.Relation != events.Future {
-			continue
-		}
-		if child := tx.Relative(work.SessionID); child != nil {
-			tx.Stop(child)
-		} else {
-			tx.Emit(s.ID, &events.ChildSettled{SessionID: work.SessionID, Outcome: cancelled})
-		}
+// dismiss stops a fork that its parent no longer waits for.
+func dismiss(tx *engine.Tx, parent *engine.Session, forkID string) {
+	if child := tx.Relative(forkID); child != nil {
+		tx.Stop(child)
+	} else {
+		tx.Emit(parent.ID, &events.ChildSettled{SessionID: forkID, Outcome: cancelled})
 	}
 }
 
+// deliver gives each delegated call its result, even after a dismissal: the engine's own stand-ins would lack
+// the marker, and would say that calls never began which the fork has run.
 func (f *Futures) deliver(tx *engine.Tx, child *engine.Session) error {
 	parent := tx.Employer(child)
 	if parent == nil || assignment(parent, child.ID) == nil {
 		return nil
 	}
-	work, wait := assignment(parent, child.ID), parent.Blocker()
+	work := assignment(parent, child.ID)
 	log, err := tx.Events(child)
 	if err != nil {
 		return err
 	}
 	outcome, text := f.conclusion(child, log)
 	tx.Emit(parent.ID, &events.ChildSettled{SessionID: child.ID, Outcome: outcome})
-	if wait != nil && slices.Contains(wait.Targets, child.ID) {
-		tx.Emit(parent.ID, &events.WaitClosed{ID: wait.ID, Outcome: events.Answered})
-		for i, call := range work.Calls {
-			result := &events.ToolResult{CallID: call.ID, Name: call.Name, IsError: outcome == failed || outcome == cancelled}
-			if result.Content = marker + " See the result of call " + work.Calls[0].ID + "."; i == 0 {
-				result.Content, result.Files = text, filesSeen(log)
-			}
-			tx.Emit(parent.ID, result)
+	if parent.Wait(child.ID) != nil {
+		tx.Emit(parent.ID, &events.WaitClosed{ID: child.ID, Outcome: events.Answered})
+	}
+	for i, call := range work.Calls {
+		result := &events.ToolResult{CallID: call.ID, Name: call.Name, IsError: outcome == failed || outcome == cancelled}
+		if result.Content = marker + " See the result of call " + work.Calls[0].ID + "."; i == 0 {
+			result.Content, result.Files = text, filesSeen(log)
 		}
+		if outcome == cancelled {
+			result.Outcome = events.Aborted
+		}
+		tx.Emit(parent.ID, result)
 	}
-	if child.Phase() != projections.Stopped {
-		tx.Stop(child)
-	}
+	tx.Stop(child)
 	return nil
 }
 

@@ -36,13 +36,13 @@ func (f *Futures) Plugin() engine.Plugin {
 	tools := f.tools()
 	return engine.Plugin{
 		Tools: func(settings *events.Settings) []*engine.Tool {
-			if settings.Future == "" {
+			if !inUse(settings) {
 				return nil
 			}
 			return tools
 		},
 		System: func(settings *events.Settings) string {
-			if settings.Future == "" {
+			if !inUse(settings) {
 				return ""
 			}
 			return system
@@ -53,6 +53,11 @@ func (f *Futures) Plugin() engine.Plugin {
 		BeforeStep: f.beforeStep,
 		Observe:    f.observe,
 	}
+}
+
+// inUse is false for a session without tools too, which has nothing to delegate.
+func inUse(settings *events.Settings) bool {
+	return settings.Future != "" && (settings.Tools == nil || len(settings.Tools) > 0)
 }
 
 // delegable reports whether a tool is one whose work a fork does.
@@ -74,7 +79,7 @@ func setMode(tx *engine.Tx, s *engine.Session, name string) error {
 }
 
 func command(tx *engine.Tx, s *engine.Session, words []string) (string, error) {
-	if words[0] != "/future" || len(words) > 2 {
+	if !strings.EqualFold(words[0], "/future") || len(words) > 2 {
 		return "", nil
 	}
 	if len(words) == 2 && !strings.EqualFold(words[1], "status") {

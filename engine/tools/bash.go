@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -114,7 +115,7 @@ func (s *shell) run(ctx context.Context, call engine.Call, arguments bashArgumen
 		return engine.Result{}, err
 	}
 	if cleared.confined {
-		private, done, err := s.scratch.use(call.Session.ID)
+		private, done, err := s.scratch.use(cmp.Or(call.Session.Principal, call.Session.ID))
 		if err != nil {
 			return engine.Result{}, fmt.Errorf("make the session's temp folder: %w", err)
 		}

@@ -21,8 +21,11 @@ type State struct {
 	notes   *note
 	// Began is when the system prompt was first rendered.
 	Began int64
-	// Streams are those that the history comes from: any that the session was forked from, then its own.
+	// Streams are those that the history comes from: any that the session was forked from, its own,
+	// and those of the future sessions whose results it holds.
 	Streams []string
+	// Principal is the session's own id or, for a future session, that of the one that it acts as.
+	Principal string
 
 	// Calls are the latest step's, until each has its result. Messages that arrive meanwhile are held,
 	// because a result must follow its call.
@@ -71,6 +74,9 @@ func Apply(s *State, e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.SessionCreated:
 		s.Began, s.Streams = cmp.Or(s.Began, e.At), append(slices.Clip(s.Streams), e.Stream)
+		if d.Relation != events.Future {
+			s.Principal = e.Stream
+		}
 		s.notes = nil
 		s.idleCalls()
 		for i := range s.Calls {
@@ -127,6 +133,9 @@ func Apply(s *State, e *events.Event) {
 		s.closeCall(e.Seq, d)
 	case events.Note:
 		s.notes = &note{previous: s.notes, Stamp: Stamp{e.At, s.Turn}, Note: d}
+		if started, ok := d.(*events.ChildStarted); ok && started.Relation == events.Future {
+			s.Streams = append(slices.Clip(s.Streams), started.SessionID)
+		}
 	}
 }
 
