@@ -1,0 +1,53 @@
+package engine_test
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/events"
+)
+
+func TestAnApprovalCoversOnlyTheReasonShown(t *testing.T) {
+	var reason atomic.Pointer[string]
+	reason.Store(new("it writes a file"))
+	send := toolSaying("send", "sent")
+	send.NeedsApproval = func(engine.Call) string { return *reason.Load() }
+	r := rigOffering(t, enginetest.Config{}, send)
+	r.Model.Enqueue(replyCalling("send"))
+	id := r.Create("go")
+	first := openRequest(t, r, id)
+
+	reason.Store(new("it leaves the workspace"))
+	equal(t, "the first answer", answerWith(t, r, first, `{"approve":true}`), "")
+	second := openRequest(t, r, id)
+	equal(t, "reasons", []string{first.Reason, second.Reason}, []string{"it writes a file", "it leaves the workspace"})
+	equal(t, "calls so far", len(enginetest.Logged[*events.ToolCall](r, id)), 0)
+
+	equal(t, "the second answer", answerWith(t, r, second, `{"approve":true}`), "")
+	r.Wait(id)
+	equal(t, "result", newestRequest(r).Last().Content, "sent")
+}
+
+func TestALoweredCeilingNarrowsASessionThatExists(t *testing.T) {
+	ceiling := events.FullAccess
+	level := &engine.Tool{Name: "level", Run: func(_ context.Context, call engine.Call) (engine.Result, error) {
+		return engine.Result{Content: string(call.Session.Permissions)}, nil
+	}}
+	r := rigOffering(t, enginetest.Config{Options: func(o *engine.Options) { o.MaxPermissions = ceiling }}, level)
+	id := r.CreateWith(engine.CreateRequest{Prompt: "hi", Permissions: events.FullAccess}).SessionID
+	r.Wait(id)
+	for _, c := range []struct{ ceiling, want events.Permissions }{
+		{events.FullAccess, events.FullAccess}, {events.ReadOnly, events.ReadOnly}, {events.FullAccess, events.ReadOnly},
+	} {
+		ceiling = c.ceiling
+		r.Restart()
+		r.Model.Enqueue(replyCalling("level"))
+		r.Prompt(id, "which level?")
+		equal(t, "status under "+string(ceiling), r.Wait(id).Permissions, c.want)
+		equal(t, "the tool under "+string(ceiling), newestRequest(r).Last().Content, string(c.want))
+	}
+	checkPrefixes(t, r.Model.Requests())
+}
