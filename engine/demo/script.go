@@ -39,11 +39,16 @@ func script(req *request) message {
 	if strings.HasPrefix(req.Messages[0].Content, distillerOpening) {
 		return distill(req.Messages[len(req.Messages)-1].Content)
 	}
+	if strings.HasPrefix(req.Messages[len(req.Messages)-1].Content, summariseOpening) {
+		return summarise(req.Messages)
+	}
 	prompt, results := latestPrompt(req.Messages)
 	chosen, argument := sceneFor(prompt)
 	t := turn{argument: argument, results: results, tools: req.Tools, history: req.Messages}
 	var reply message
 	switch {
+	case t.concluded():
+		reply = relay(t)
 	case chosen == nil:
 		reply = tour(t)
 	case !t.offers(chosen.tool):
@@ -51,12 +56,13 @@ func script(req *request) message {
 	default:
 		reply = chosen.play(t)
 	}
-	reply.Content = notice + reply.Content
+	reply = returnFromFork(t, reply)
+	reply.Content = unsaid(req.Messages, notice+reply.Content)
 	return reply
 }
 
 // latestPrompt passes over user messages that follow a result and have no keyword: the server puts its
-// reminders there.
+// reminders there. It passes over the request to carry on after a pause too.
 func latestPrompt(messages []message) (prompt string, results []string) {
 	afterResult := false
 	for _, m := range messages {
@@ -64,8 +70,8 @@ func latestPrompt(messages []message) (prompt string, results []string) {
 		case "tool":
 			results, afterResult = append(results, m.Content), true
 		case "user":
-			if chosen, _ := sceneFor(m.Content); chosen != nil || !afterResult {
-				prompt, results = m.Content, nil
+			if chosen, _ := sceneFor(m.Content); chosen != nil || !afterResult && !carriesOn(m) {
+				prompt, results = keptPrompt(m.Content), nil
 			}
 		default:
 			afterResult = false
