@@ -37,6 +37,10 @@ maxInbox: 256
 maxStepsPerTurn: 200
 maxConnections: 16384
 
+future:
+  maxSteps: 20
+  maxDepth: 1
+
 retry:
   attempts: 5
   baseDelay: 500ms
