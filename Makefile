@@ -6,7 +6,7 @@ LINT_VERSION := 2.15.0
 PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
 DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
 
-.PHONY: build run test test-live lint linter install clean
+.PHONY: bench build run test test-browser test-live lint linter install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
@@ -18,12 +18,18 @@ run: build
 test:
 	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
 
+test-browser:
+	$(GO) test -tags browser -count=1 -timeout 5m ./http/internal/console/browser
+
 test-live:
 	.ci/live-model $(GO) test -tags live -run '^TestLive' -count=1 -timeout 20m -v ./cmd/remote-task
 
+bench: build
+	$(GO) run ./cmd/remote-task/internal/bench $(ARGS)
+
 lint: linter
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
-	$(GO) vet -tags live ./...
+	$(GO) vet -tags browser,live ./...
 	bin/golangci-lint run
 
 linter:

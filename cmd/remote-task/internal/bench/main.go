@@ -1,0 +1,76 @@
+// Command bench measures a remote-task binary on loopback, with every commit synced and the default tools on.
+// It prints the median of each figure. docs/performance.md describes the workloads.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"time"
+)
+
+type figure struct {
+	name  string
+	value float64
+}
+
+type workload struct {
+	name string
+	// pace is the model's pause before each piece of a reply.
+	pace time.Duration
+	// prepare, if set, fills the data directory before the server starts.
+	prepare func(ctx context.Context, dir string) error
+	run     func(ctx context.Context, s *server) ([]figure, error)
+}
+
+func main() {
+	binary := flag.String("binary", "bin/remote-task", "the server to measure")
+	rounds := flag.Int("rounds", 3, "runs of each workload")
+	scale := flag.Int("scale", 1, "multiplies the turns, the streams and the stored sessions")
+	only := flag.String("only", "throughput,long,streams,stored", "the workloads to run")
+	flag.Parse()
+	if *rounds < 1 || *scale < 1 || flag.NArg() > 0 {
+		flag.Usage()
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	err := measureAll(ctx, *binary, *rounds, workloads(*scale), strings.Split(*only, ","))
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func measureAll(ctx context.Context, binary string, rounds int, all []workload, names []string) error {
+	for _, name := range names {
+		at := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
+		if at < 0 {
+			return fmt.Errorf("there is no workload %q", name)
+		}
+		var runs [][]figure
+		for len(runs) < rounds && (len(runs) == 0 || all[at].prepare == nil) {
+			figures, err := measure(ctx, binary, all[at])
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+			runs = append(runs, figures)
+		}
+		for i, f := range runs[0] {
+			values := make([]float64, len(runs))
+			for round := range runs {
+				values[round] = runs[round][i].value
+			}
+			fmt.Printf("%-11s %-28s %10.2f\n", name, f.name, percentile(values, 50))
+		}
+	}
+	return nil
+}
+
+func percentile(values []float64, p int) float64 {
+	return slices.Sorted(slices.Values(values))[(len(values)-1)*p/100]
+}

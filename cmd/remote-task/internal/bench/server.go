@@ -1,0 +1,111 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+const timeLimit = 15 * time.Minute
+
+const configuration = `autoDistillOnIdle: false
+defaultProvider: stub
+defaultCwd: project
+maxRunningSessions: 20000
+maxConnections: 30000
+providers:
+  stub: {baseUrl: %q, models: [{id: stub, contextWindow: 10000000}]}
+`
+
+var listening = regexp.MustCompile(`listening url=(\S+)`)
+
+type server struct {
+	url string
+	// launched is when its process was started.
+	launched time.Time
+}
+
+// measure runs one workload against a new server, and adds what that cost it.
+func measure(ctx context.Context, binary string, w workload) ([]figure, error) {
+	ctx, cancel := context.WithTimeout(ctx, timeLimit)
+	defer cancel()
+	dir, err := os.MkdirTemp("", "remote-task-bench-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	model := httptest.NewServer(stubModel(w.pace))
+	defer model.Close()
+	file, data := filepath.Join(dir, "config.yaml"), filepath.Join(dir, "data")
+	err = errors.Join(os.Mkdir(filepath.Join(dir, "project"), 0o700), os.WriteFile(file, fmt.Appendf(nil, configuration, model.URL), 0o600))
+	if err == nil && w.prepare != nil {
+		err = w.prepare(ctx, data)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	process := exec.CommandContext(ctx, binary, "serve", "--config", file, "--data-dir", data, "--listen", "127.0.0.1:0")
+	process.Env = []string{"HOME=" + dir}
+	s, err := launch(process)
+	if err != nil {
+		return nil, err
+	}
+	figures, err := w.run(ctx, s)
+	// The kernel starts a child's own peak at its parent's size, so that is read only where /proc has the true one.
+	if peak := peakMiB(process.Process.Pid); runtime.GOOS == "linux" {
+		figures = append(figures, figure{"peak MiB", peak})
+	}
+	client.CloseIdleConnections()
+	if err := errors.Join(err, process.Process.Signal(syscall.SIGTERM), process.Wait()); err != nil {
+		return nil, err
+	}
+	database, err := os.Stat(filepath.Join(data, events.FileName))
+	if err != nil {
+		return nil, err
+	}
+	cpu := process.ProcessState.UserTime() + process.ProcessState.SystemTime()
+	return append(figures, figure{"server CPU, s", cpu.Seconds()}, figure{"database, MB", float64(database.Size()) / 1e6}), nil
+}
+
+func launch(process *exec.Cmd) (*server, error) {
+	output, err := process.StderrPipe()
+	if err != nil {
+		return nil, err
+	}
+	s := &server{launched: time.Now()}
+	if err := process.Start(); err != nil {
+		return nil, err
+	}
+	lines, last := bufio.NewScanner(output), ""
+	for ; lines.Scan(); last = lines.Text() {
+		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
+			s.url = match[1]
+			go func() { _, _ = io.Copy(os.Stderr, output) }()
+			return s, nil
+		}
+	}
+	return nil, errors.Join(fmt.Errorf("the server did not start: %s", last), process.Wait())
+}
+
+var highWater = regexp.MustCompile(`VmHWM:\s*(\d+)`)
+
+func peakMiB(pid int) (peak float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if match := highWater.FindSubmatch(status); match != nil {
+		_, _ = fmt.Sscan(string(match[1]), &peak)
+	}
+	return peak / 1024
+}

@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+const (
+	sessionsPerCommit = 1000
+	madeUpSystem      = "A made-up system prompt."
+)
+
+// store writes finished one-turn sessions straight to a log, which is several times as fast as running them.
+// The search index is left for the server to catch up with, as after a rebuild.
+func store(ctx context.Context, dir string, sessions int) (err error) {
+	log, err := projections.Open(ctx, dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, log.Close()) }()
+	for done := 0; done < sessions && err == nil; done += sessionsPerCommit {
+		writes := make([]projections.Write, min(sessionsPerCommit, sessions-done))
+		for i := range writes {
+			if writes[i].Append, err = oneTurn(); err != nil {
+				return err
+			}
+		}
+		err = errors.Join(ctx.Err(), log.Append(writes, nil, madeUpSystem))
+	}
+	return err
+}
+
+func oneTurn() (events.Append, error) {
+	a, message, digest := events.Append{Stream: engine.NewID()}, engine.NewID(), events.Digest([]byte(madeUpSystem))
+	var head events.Head
+	for _, data := range []events.Data{
+		&events.SessionCreated{Settings: events.Settings{Title: "Stored", Cwd: "/", Model: events.Model{Provider: "stub", Model: "stub"}, SystemBlob: digest}},
+		&events.InboxQueued{MessageID: message, Content: prompt},
+		&events.TurnStart{Turn: 1},
+		&events.InboxClaimed{MessageID: message},
+		&events.StepStart{Turn: 1, Step: 1, Attempt: 1, Wire: events.Wire{Encoder: 1, Provider: "stub", Model: "stub"}, SHA256: digest},
+		&events.AssistantMessage{Content: strings.Repeat(piece, pieces), FinishReason: "stop"},
+		&events.TurnEnd{Turn: 1, StopReason: events.EndTurn},
+	} {
+		e, err := events.New(a.Stream, head, time.Now().UnixMilli(), data)
+		if err != nil {
+			return a, err
+		}
+		a.Events, head = append(a.Events, e), e.Head()
+	}
+	return a, nil
+}
