@@ -1,0 +1,124 @@
+package engine_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+func TestErasureCascadesToAForkInMidTurn(t *testing.T) {
+	r := windowRig(t, 100_000, 0)
+	other := r.Wait(r.Create("kept")).SessionID
+	id := r.Wait(r.Create("private !en")).SessionID
+	r.Model.Enqueue(modeltest.Reply{Text: "private", Hold: make(chan struct{})})
+	fork := forkOf(t, r, id, engine.ForkRequest{Prompt: new("private")})
+	r.Model.Await(4)
+	r.PromptWith(fork, engine.PromptRequest{Prompt: "private", Mode: "queue"})
+	grandchild := forkOf(t, r, fork, engine.ForkRequest{})
+	must(t, r.Engine.Stop(t.Context(), id))
+	usage := r.Status(id).Usage
+
+	ids, err := r.Engine.Erase(t.Context(), id, engine.EraseRequest{Cascade: true})
+	must(t, err)
+	equal(t, "erased", ids, []string{id, fork, grandchild})
+	for _, table := range []string{"inbox", "transcript", "turns", "tool_calls", "model_calls"} {
+		equal(t, "rows left in "+table, count(t, r, `SELECT count(*) FROM `+table+` WHERE session_id <> '`+other+`'`), 0)
+	}
+	equal(t, "events with the text", count(t, r, `SELECT count(*) FROM events WHERE data LIKE '%private%'`), 0)
+	status := r.Status(id)
+	equal(t, "status", fmt.Sprint(status.Erased, status.Phase, status.Title, status.Usage), fmt.Sprint(true, projections.Stopped, "", usage))
+
+	_, err = r.Engine.Erase(t.Context(), id, engine.EraseRequest{})
+	must(t, err)
+	equal(t, "seq after erasing again", r.Status(id).Seq, status.Seq)
+	turnEndsWell(t, r, other, "still here")
+}
+
+// A rebuild writes the status of a long stream before it has read the event that tells the lineage.
+func TestALongErasedForkKeepsItsParentInARebuild(t *testing.T) {
+	r := windowRig(t, 100_000, 0)
+	id := r.Wait(r.Create("one")).SessionID
+	fork := forkOf(t, r, id, engine.ForkRequest{})
+	must(t, r.Engine.Update(t.Context(), fork, func(tx *engine.Tx) error {
+		s, err := tx.Session(fork)
+		if err != nil {
+			return err
+		}
+		for range 250 {
+			tx.Emit(fork, &events.TodoWritten{})
+		}
+		tx.Stop(s)
+		return nil
+	}))
+	_, err := r.Engine.Erase(t.Context(), fork, engine.EraseRequest{})
+	must(t, err)
+	must(t, r.Store.Rebuild(t.Context(), nil))
+	equal(t, "children", count(t, r, `SELECT count(*) FROM audit_sessions WHERE parent_id = '`+id+`'`), 1)
+}
+
+func TestErasingMemoryBringsBackNoEntryThatItReplaced(t *testing.T) {
+	r := windowRig(t, 100_000, 0)
+	id := r.Wait(r.Create("one")).SessionID
+	must(t, r.Engine.Stop(t.Context(), id))
+	must(t, r.Engine.Update(t.Context(), events.GlobalStream, func(tx *engine.Tx) error {
+		for _, data := range []events.Data{
+			&events.MemoryAdded{ID: "a", Content: "old"}, &events.MemorySuperseded{ID: "a", By: "b"}, &events.MemoryAdded{ID: "a", Content: "old", SessionID: id},
+			&events.MemoryAdded{ID: "b", Content: "kept", SessionID: id}, &events.MemoryForgotten{ID: "b"}, &events.MemoryAdded{ID: "b", Content: "kept"},
+			&events.MemoryDistilled{SessionID: id, ToSeq: 3, Summary: "private", Model: "small"},
+		} {
+			tx.Emit(events.GlobalStream, data)
+		}
+		return nil
+	}))
+	for _, step := range []struct {
+		memory  bool
+		entries int
+	}{{false, 2}, {true, 1}} {
+		_, err := r.Engine.Erase(t.Context(), id, engine.EraseRequest{Memory: step.memory})
+		must(t, err)
+		equal(t, "entries", count(t, r, `SELECT count(*) FROM audit_memory`), step.entries)
+		r.Check()
+	}
+	equal(t, "events with the summary", count(t, r, `SELECT count(*) FROM events WHERE data LIKE '%private%'`), 0)
+}
+
+// BenchmarkErase erases a small session from a database of about 100 MB.
+func BenchmarkErase(b *testing.B) {
+	r := enginetest.New(b, enginetest.Config{})
+	for session := range 1000 {
+		var text strings.Builder
+		for i := range 5000 {
+			fmt.Fprintf(&text, "word%d ", (i*i+session)%20_000)
+		}
+		r.Wait(r.Create(text.String()))
+	}
+	index := func() {
+		for found := (projections.Found{Incomplete: true}); found.Incomplete; {
+			found, _ = r.Store.Search(b.Context(), projections.Search{})
+		}
+	}
+	for b.Loop() {
+		b.StopTimer()
+		id := r.Wait(r.Create("private")).SessionID
+		err := r.Engine.Stop(b.Context(), id)
+		index()
+		b.StartTimer()
+		if err == nil {
+			_, err = r.Engine.Erase(b.Context(), id, engine.EraseRequest{})
+		}
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	var size float64
+	if _, err := r.Store.Get(&size, `SELECT page_count * page_size / 1e6 FROM pragma_page_count, pragma_page_size`); err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(size, "MB")
+}
