@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [live]
+  build-tags: [browser, live]
   allow-parallel-runners: true
 
 linters:

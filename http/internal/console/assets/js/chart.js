@@ -6,7 +6,7 @@ import { compact, count } from './format.js';
 const height = 260;
 const margin = { top: 12, right: 8, bottom: 26, left: 48 };
 const gridLines = 4;
-const labelPixels = 72;
+const labelPixels = 64;
 
 /** @typedef {{label: string, values: number[]}} Bar */
 
@@ -32,7 +32,7 @@ function draw(title, series, bars, width) {
   /** @param {number} value */
   const y = (value) => height - margin.bottom - (value / (step * lines)) * (height - margin.top - margin.bottom);
   const slot = (width - margin.left - margin.right) / bars.length;
-  const labelEvery = Math.ceil(labelPixels / slot);
+  const labelEvery = Math.ceil((1.5 * labelPixels) / slot);
 
   const chart = svg('svg', { width, height, role: 'img', 'aria-label': title });
   for (let value = 0; value <= step * lines; value += step) {
@@ -50,7 +50,7 @@ function draw(title, series, bars, width) {
     });
     chart.append(group);
     if ((bars.length - 1 - i) % labelEvery === 0) {
-      chart.append(svg('text', { x: Math.min(x + slot / 2, width - labelPixels / 3), y: height - 6, 'text-anchor': 'middle' }, label));
+      chart.append(svg('text', { x: Math.min(x + slot / 2, width - labelPixels / 2), y: height - 6, 'text-anchor': 'middle' }, label));
     }
   });
   return chart;

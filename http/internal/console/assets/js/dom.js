@@ -51,6 +51,17 @@ export function fill(parent, ...children) {
   if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
+/**
+ * Is fill, unless the children would look the same. A click is lost if its button is replaced between press and release.
+ * @param {Element} parent
+ * @param {...Child} children
+ */
+export function fillIfChanged(parent, ...children) {
+  const next = /** @type {Element} */ (parent.cloneNode());
+  next.append(...present(children));
+  if (!next.isEqualNode(parent)) fill(parent, ...next.childNodes);
+}
+
 const icons = {
   copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
   theme: 'M12 3a9 9 0 1 0 9 9 7 7 0 0 1-9-9z',

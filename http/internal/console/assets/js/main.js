@@ -80,8 +80,7 @@ async function show() {
   main.replaceChildren(page.body);
   main.ariaBusy = null;
   main.scrollTop = 0;
-  const first = main.querySelector('[autofocus]');
-  if (first instanceof HTMLElement) first.focus();
+  if (page.focus) page.focus.focus();
   else if (!focusInBar) main.focus();
 }
 

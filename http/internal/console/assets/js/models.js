@@ -2,7 +2,6 @@
 
 /** @import {Catalog, Model} from './types.js' */
 import { fill, h } from './dom.js';
-import { modelName } from './format.js';
 import { t } from './language.js';
 import { field, select } from './widgets.js';
 
@@ -23,7 +22,7 @@ export function modelFields(catalog, chosen) {
   function suggest() {
     const listed = catalog.providers.find(({ id }) => id === (provider.value || catalog.default.provider));
     fill(suggestions, ...(listed?.models ?? []).map(({ id }) => h('option', { value: id })));
-    model.placeholder = provider.value ? t('Default') : modelName(catalog.default);
+    model.placeholder = provider.value ? t('Default') : (catalog.default.model ?? '');
   }
   provider.onchange = () => {
     model.value = '';

@@ -14,10 +14,15 @@ export const link = (to, className, ...children) => h('a', { href: base + to, cl
  */
 export const tab = (to, label, current) => h('a', { href: base + to, ariaCurrent: current ? 'page' : null }, label);
 
+/** Builds the page at the current address afresh. */
+export function reopen() {
+  dispatchEvent(new PopStateEvent('popstate'));
+}
+
 /** @param {string} to An address below the base. */
 export function navigate(to) {
   history.pushState(null, '', base + to);
-  dispatchEvent(new PopStateEvent('popstate'));
+  reopen();
 }
 
 /**

@@ -111,7 +111,7 @@
 /**
  * What a page is given. The signal aborts when the reader leaves it.
  * @typedef {{params: string[], query: URLSearchParams, signal: AbortSignal}} Visit
- * @typedef {{title: string, body: HTMLElement}} Page
+ * @typedef {{title: string, body: HTMLElement, focus?: HTMLElement}} Page
  */
 
 export {};

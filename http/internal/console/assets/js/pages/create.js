@@ -15,12 +15,12 @@ export async function createPage({ query, signal }) {
   const [catalog, workspaces] = await Promise.all([get('/models', signal), getWorkspaces(signal)]);
   /** @type {(values: string[]) => string[][]} */
   const named = (values) => values.map((value) => [value, word(value)]);
-  const prompt = h('textarea', { name: 'prompt', rows: 5, required: true, autofocus: true, placeholder: t('What should it do?') });
+  const prompt = h('textarea', { name: 'prompt', rows: 5, required: true, placeholder: t('What should it do?') });
   const title = h('input', { name: 'title', maxLength: 200, placeholder: t('The prompt’s first line'), autocomplete: 'off' });
   const workspace = select('workspace', t('Workspace'), [['', t('Default')], ...workspaces.map((one) => [one.id, one.title])], query.get('workspace'));
   const permissions = select('permissions', t('Permissions'), [['', t('Default')], ...named(['read-only', 'workspace-write', 'danger-full-access'])]);
   const future = select('future', t('Future mode'), named(['off', 'on', 'raw']));
-  const coordinate = h('input', { type: 'checkbox', name: 'coordinate' });
+  const coordinate = select('coordinate', t('May start tasks'), [['', t('Default')], ...named(['on', 'off'])]);
   const approveBash = h('input', { type: 'checkbox', name: 'approve-bash' });
   const model = modelFields(catalog);
   const skills = h('fieldset');
@@ -47,7 +47,7 @@ export async function createPage({ query, signal }) {
       model: model.value() ?? undefined,
       skills: chosenSkills(),
       future: future.value,
-      coordinate: coordinate.checked || undefined,
+      coordinate: coordinate.value ? coordinate.value === 'on' : undefined,
       requireApproval: approveBash.checked ? ['bash'] : undefined,
     });
     if (reply) toast(reply);
@@ -56,15 +56,14 @@ export async function createPage({ query, signal }) {
 
   return {
     title: t('New session'),
+    focus: prompt,
     body: h('div', 'page narrow', h('h1', '', t('New session')), form('card', create,
       field(t('Prompt'), prompt),
-      field(t('Title'), title),
-      h('div', 'fields', field(t('Workspace'), workspace), field(t('Permissions'), permissions), field(t('Future mode'), future)),
+      h('div', 'fields', field(t('Title'), title), field(t('Workspace'), workspace)),
       model.element,
+      h('div', 'fields', field(t('Permissions'), permissions), field(t('Future mode'), future), field(t('May start tasks'), coordinate)),
+      choice(approveBash, t('Ask me before each shell command')),
       skills,
-      h('fieldset', '', h('legend', '', t('Options')),
-        choice(approveBash, t('Ask me before each shell command')),
-        choice(coordinate, t('Let it start and coordinate tasks'))),
       h('div', 'row end', link('sessions', 'button', t('Cancel')), submit(t('Start session'))))),
   };
 }

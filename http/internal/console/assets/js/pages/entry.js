@@ -31,7 +31,7 @@ export async function entryPage({ params: [scope, id], signal }) {
       h('h2', '', t('Shown to')),
       shownTo.length
         ? h('ul', 'rows', ...shownTo.map(({ sessionId, seq }) => h('li', '', h('div', 'item',
-          link(path`sessions/${sessionId}?seq=${seq}`, 'title spacer', sessionId), h('span', 'facts', t('Event {0}', count(seq)))))))
+          link(path`sessions/${sessionId}?seq=${seq}`, 'title spacer mono', sessionId), h('span', 'facts', t('Event {0}', count(seq)))))))
         : empty(t('No session has been shown it yet.')),
       truncated && h('p', 'muted', t('There is more than can be shown here.'))),
   };

@@ -1,18 +1,18 @@
-// One session: its heading and controls, above one of its tabs.
+// One session: its heading, above one of its tabs.
 
 /** @import {Listener} from '../session/stream.js' */
 /** @import {Page, Status, Visit} from '../types.js' */
-import { getStatus, path, send } from '../api.js';
-import { fill, h } from '../dom.js';
-import { clock, modelName, spent } from '../format.js';
-import { t, word } from '../language.js';
+import { getStatus, path } from '../api.js';
+import { h } from '../dom.js';
+import { t } from '../language.js';
 import { paced } from '../pacing.js';
-import { link, tab } from '../router.js';
+import { reopen, tab } from '../router.js';
 import { conversationTab } from '../session/conversation.js';
 import { debugTab } from '../session/debug.js';
+import { heading } from '../session/heading.js';
 import { titleOf } from '../session/rows.js';
 import { tasksTab } from '../session/tasks.js';
-import { button, copyId, phaseBadge, report } from '../widgets.js';
+import { report } from '../widgets.js';
 
 const statusRestMs = 100;
 
@@ -26,7 +26,7 @@ const statusRestMs = 100;
 /** @type {(visit: Visit) => Promise<Page>} */
 export async function sessionPage({ params: [id, name], query, signal }) {
   let status = await getStatus(id, signal);
-  const heading = h('div', 'heading');
+  const top = heading(changed);
   const offline = h('p', { className: 'banner', role: 'status', hidden: true }, t('The connection is lost. Trying again…'));
   /** @type {Awaited<ReturnType<Tab>> | undefined} */
   let view;
@@ -35,9 +35,9 @@ export async function sessionPage({ params: [id, name], query, signal }) {
   function changed(now) {
     if (now.seq < status.seq) return;
     // What is on the page has been erased, and must go from it too.
-    if (now.erased && !status.erased) return location.reload();
+    if (now.erased && !status.erased) return reopen();
     status = now;
-    fill(heading, ...headingOf(now, changed));
+    top.update(now);
     view?.update(now);
   }
   const refresh = paced(statusRestMs, async () => changed(await getStatus(id, signal)), report);
@@ -58,36 +58,5 @@ export async function sessionPage({ params: [id, name], query, signal }) {
     tab(here, t('Transcript'), !name),
     !status.erased && tab(`${here}/debug`, t('Debug'), name === 'debug'),
     tab(`${here}/tasks`, t('Tasks'), name === 'tasks'));
-  return { title: titleOf(status), body: h('div', 'session', h('header', '', heading, tabs), offline, view.element) };
-}
-
-/** @type {(status: Status, changed: (status: Status) => void) => HTMLElement[]} */
-function headingOf(status, changed) {
-  const { sessionId: id, phase, retry } = status;
-  /** @type {(route: string, label: string, className?: string) => HTMLElement} */
-  const command = (route, label, className) => button(route, label, async () => {
-    await send('POST', path`/sessions/${id}/${route}`);
-    changed(await getStatus(id));
-  }, className);
-  const steerable = !status.erased && status.relation !== 'future';
-  const facts = [
-    modelName(status.model),
-    status.permissions && word(status.permissions),
-    spent(status.usage),
-    status.workspace && link(path`workspaces/${status.workspace}`, '', t('Workspace')),
-    status.parent && link(path`sessions/${status.parent}`, '', t('Parent session')),
-    status.pending && t('{0} queued', status.pending),
-    status.activeChildren && t('{0} at work for it', status.activeChildren),
-  ];
-  return [
-    h('div', 'spacer',
-      h('div', 'line', h('h1', { title: status.title }, titleOf(status)), phaseBadge(status), copyId(id)),
-      h('p', 'facts', ...facts.filter(Boolean).flatMap((fact, i) => [i > 0 && ' · ', fact]))),
-    h('div', 'row controls', ...(steerable ? [
-      phase === 'running' && command('pause', t('Pause')),
-      phase === 'paused' && command('resume-turn', t('Resume'), 'primary'),
-      phase === 'stopped' ? command('restore', t('Restore'), 'primary') : command('stop', t('Stop')),
-    ] : [])),
-    h('p', 'problem', retry ? t('Attempt {0} failed. The next is due at {1}.', retry.attempt, clock(retry.at)) : status.error),
-  ];
+  return { title: titleOf(status), body: h('div', 'session', h('header', '', top.element, tabs), offline, view.element) };
 }

@@ -5,6 +5,7 @@ import { get, send } from '../api.js';
 import { h } from '../dom.js';
 import { t } from '../language.js';
 import { modelFields } from '../models.js';
+import { reopen } from '../router.js';
 import { forgetToken, token } from '../token.js';
 import { button, form, submit, toast } from '../widgets.js';
 
@@ -19,7 +20,7 @@ export async function settingsPage({ signal }) {
   }
   function signOut() {
     forgetToken();
-    location.reload();
+    reopen();
   }
   return {
     title: t('Settings'),

@@ -1,6 +1,7 @@
 // One tool call in a transcript. A log is read from its end, so what is known of a call comes in any order.
 
 /** @import {Call, Result} from '../types.js' */
+/** @import {FutureFold} from './entries.js' */
 import { fill, h } from '../dom.js';
 import { t, word } from '../language.js';
 import { badge, code, fold } from '../widgets.js';
@@ -13,9 +14,9 @@ export class CallView {
   result;
   /** @type {Set<string>} The ids of the requests to a person that it has made. */
   requests = new Set();
-  /** A future session's fold goes here, below the call's own. */
-  below = h('div');
-  element = h('div', 'call', this.below);
+  /** @type {FutureFold | undefined} The future session that runs it. */
+  future;
+  element = h('div', 'call');
   #state = h('span', 'state');
   /** @type {HTMLElement | undefined} */
   #output;
@@ -33,6 +34,8 @@ export class CallView {
   /** @param {Result} result */
   finish(result) {
     this.result = result;
+    // A fork inherits the start of a future session, and may never hear of its end.
+    if (result.outcome) this.future?.settle(result.outcome);
     this.#drawOutput();
   }
 

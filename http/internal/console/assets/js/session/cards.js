@@ -79,12 +79,9 @@ function card(sessionId, wait, answered) {
   const kind = wait.kind === 'approval' ? approval : wait.kind === 'question' ? questions : wait.tasks ? selection : plan;
   const { title, content, accept, refuse, answer } = kind(wait);
   const feedback = h('input', { name: 'feedback', placeholder: t('Feedback (optional)'), ariaLabel: t('Feedback (optional)'), autocomplete: 'off' });
-  // Someone who types why they object, and presses Enter, must not approve by it.
-  feedback.onkeydown = (event) => {
-    if (event.key !== 'Enter') return;
-    event.preventDefault();
-    event.stopPropagation();
-  };
+  // Someone who types why they object, and presses Enter, must not approve by it. So the field belongs to no form.
+  feedback.setAttribute('form', '');
+  feedback.onkeydown = (event) => event.stopPropagation();
   /** @param {Answer} given */
   const reply = async (given) => answered(await send('POST', path`/sessions/${sessionId}/answers`, { id: wait.id, feedback: feedback.value, ...given }));
   return form(`card request ${wait.kind}`, () => reply(answer()),

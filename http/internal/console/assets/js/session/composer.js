@@ -18,9 +18,10 @@ export function composer(id, sent) {
   const text = h('textarea', { name: 'prompt', rows: 2, required: true, ariaLabel: t('Prompt'), value: unsent.get(id) ?? '' });
   const mode = select('mode', t('While a turn is running'), ['queue', 'steer', 'interrupt'].map((value) => [value, word(value)]));
   const future = select('future', t('Future mode'), ['off', 'on', 'raw'].map((value) => [value, word(value)]));
-  const controls = h('fieldset', '', text, h('div', 'row', h('label', 'inline', t('Future mode'), future), h('span', 'spacer'), mode, submit(t('Send'))));
+  const controls = h('fieldset', '', text, h('div', 'row', h('label', 'inline spacer', h('span', '', t('Future mode')), future), mode, submit(t('Send'))));
   let current = 'off';
 
+  mode.title = t('While a turn is running');
   text.oninput = () => unsent.set(id, text.value);
   future.onchange = () => send('PUT', path`/sessions/${id}/future`, { mode: future.value }).catch((error) => {
     future.value = current;

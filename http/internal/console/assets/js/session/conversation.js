@@ -11,6 +11,7 @@ import { composer } from './composer.js';
 import { Transcript } from './transcript.js';
 
 const nearEndPixels = 40;
+const foldLoadMs = 500;
 
 /** @type {Tab} */
 export async function conversationTab({ status, query, signal, listener, changed }) {
@@ -42,7 +43,7 @@ export async function conversationTab({ status, query, signal, listener, changed
   scroller.onclick = ({ target: clicked }) => {
     if (!(clicked instanceof Element && clicked.closest('summary'))) return;
     pinned = false;
-    requestAnimationFrame(() => requestAnimationFrame(() => (pinned = atEnd() && transcript.live)));
+    setTimeout(() => (pinned = atEnd() && transcript.live), foldLoadMs);
   };
   const sizes = new ResizeObserver(() => {
     if (target) target.scrollIntoView({ block: 'center' });
@@ -53,7 +54,11 @@ export async function conversationTab({ status, query, signal, listener, changed
   sizes.observe(scroller);
   signal.addEventListener('abort', () => sizes.disconnect());
 
-  const requests = cards(changed);
+  const requests = cards((now) => {
+    // The card that has the focus is about to go.
+    scroller.focus({ preventScroll: true });
+    changed(now);
+  });
   const plan = todos();
   const box = composer(status.sessionId, () => {
     if (!transcript.live) navigate(path`sessions/${status.sessionId}`);

@@ -1,6 +1,6 @@
 // Turns events into the entries of a transcript. Ranges of the log may be given in any order.
 
-/** @import {Call, LogEvent, Prompt, Reply, Status} from '../types.js' */
+/** @import {Call, LogEvent, Prompt, Reply, Status, Wait} from '../types.js' */
 import { get, path } from '../api.js';
 import { fill, h } from '../dom.js';
 import { moment } from '../format.js';
@@ -13,7 +13,7 @@ import { CallView } from './call.js';
 /** @type {(text: string, tone?: string) => HTMLElement} */
 const notice = (text, tone = '') => h('p', `notice ${tone}`, text);
 
-/** @typedef {{element: HTMLElement, settle: (outcome: string) => void}} FutureFold */
+/** @typedef {{id: string, element: HTMLElement, settle: (outcome: string) => void}} FutureFold */
 
 export class Entries {
   /** The prompts that wait in the inbox. */
@@ -85,7 +85,7 @@ export class Entries {
         this.#view(data.callId).finish(data);
         return this.#view(data.callId).drawState(this.#outcomes);
       case 'wait/opened':
-        if (data.kind === 'future' || data.kind === 'task') return;
+        if (!this.#ownRequest(data)) return;
         this.#askers.set(data.id, this.#view(data.callId));
         this.#view(data.callId).requests.add(data.id);
         return this.#view(data.callId).drawState(this.#outcomes);
@@ -123,6 +123,15 @@ export class Entries {
       case 'session/erased':
         return notice(word('erased'));
     }
+  }
+
+  /**
+   * The requests of those that work for a session are in its log too, and their calls' ids may match its own by chance.
+   * @type {(wait: Wait) => boolean}
+   */
+  #ownRequest({ kind, sessionId, callId }) {
+    const owners = [this.#status.sessionId, this.#status.fork?.sessionId, this.#calls.get(callId)?.future?.id];
+    return kind !== 'future' && kind !== 'task' && owners.includes(sessionId);
   }
 
   /** @type {(prompt: Prompt, seq: number) => void} */
@@ -168,9 +177,10 @@ export class Entries {
   /** @type {(id: string, calls: Call[]) => void} */
   #future(id, calls) {
     const future = this.#futureFold(id, () => calls.map((call) => this.#view(call.id).call ?? call));
-    const outcome = this.#outcomes.get(id);
+    const outcome = this.#outcomes.get(id) ?? this.#view(calls[0].id).result?.outcome;
     if (outcome) future.settle(outcome);
     this.#futures.set(id, future);
-    this.#view(calls[0].id).below.append(future.element);
+    for (const call of calls) this.#view(call.id).future = future;
+    this.#view(calls[0].id).element.append(future.element);
   }
 }

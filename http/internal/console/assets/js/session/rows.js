@@ -36,7 +36,7 @@ export function sessionRows(nodes, workspaces, current) {
   return h('ul', 'rows', ...nodes.map((node) => {
     const facts = [workspaces.find(({ id }) => id === node.workspace)?.title, node.team, modelName(node.model), spent(node.usage)];
     return h('li', '',
-      h('div', { className: 'item', ariaCurrent: node.sessionId === current ? 'true' : null },
+      h('div', { className: 'item of-session', ariaCurrent: node.sessionId === current ? 'true' : null },
         h('div', 'spacer',
           h('div', 'line', link(path`sessions/${node.sessionId}`, 'title', titleOf(node)), node.relation && badge(word(node.relation))),
           h('p', 'facts', [moment(node.updatedAt), ...facts].filter(Boolean).join(' · '))),

@@ -163,6 +163,7 @@ function futureFold(id, calls, signal) {
   // Its end may be later in the same range of events.
   queueMicrotask(() => (element.open = !settled));
   return {
+    id,
     element,
     settle(outcome) {
       settled = true;

@@ -1,0 +1,58 @@
+// A session's title, phase and facts, and the buttons that steer it.
+
+/** @import {Child} from '../dom.js' */
+/** @import {Status} from '../types.js' */
+import { getStatus, path, send } from '../api.js';
+import { fillIfChanged, h } from '../dom.js';
+import { clock, modelName, spent } from '../format.js';
+import { t, word } from '../language.js';
+import { link } from '../router.js';
+import { button, copyId, phaseBadge } from '../widgets.js';
+import { titleOf } from './rows.js';
+
+/**
+ * @param {(status: Status) => void} changed
+ * @returns {{element: HTMLElement, update: (status: Status) => void}}
+ */
+export function heading(changed) {
+  const [line, facts, controls, problem] = [h('div', 'line'), h('p', 'facts'), h('div', 'row controls'), h('p', 'problem')];
+  return {
+    element: h('div', 'heading', h('div', 'spacer', line, facts), controls, problem),
+    update(status) {
+      const { retry } = status;
+      fillIfChanged(line, h('h1', { title: status.title }, titleOf(status)), phaseBadge(status), copyId(status.sessionId));
+      fillIfChanged(facts, ...factsOf(status).filter(Boolean).flatMap((fact, i) => [i > 0 && ' · ', fact]));
+      fillIfChanged(controls, ...commands(status, changed));
+      fillIfChanged(problem, retry ? t('Attempt {0} failed. The next is due at {1}.', retry.attempt, clock(retry.at)) : status.error);
+    },
+  };
+}
+
+/** @type {(status: Status) => Child[]} */
+const factsOf = (status) => [
+  status.parent && link(path`sessions/${status.parent}`, '', t('Parent session')),
+  status.workspace && link(path`workspaces/${status.workspace}`, '', t('Workspace')),
+  modelName(status.model),
+  status.permissions && word(status.permissions),
+  spent(status.usage),
+  status.pending && t('{0} queued', status.pending),
+  status.activeChildren && t('{0} at work for it', status.activeChildren),
+];
+
+/** @type {(status: Status, changed: (status: Status) => void) => Child[]} */
+function commands({ sessionId: id, phase, erased, relation }, changed) {
+  if (erased || relation === 'future') return [];
+  /**
+   * A command has the name of its opposite, which takes its place and so its focus.
+   * @type {(name: string, route: string, label: string, className?: string) => HTMLElement}
+   */
+  const command = (name, route, label, className) => button(name, label, async () => {
+    await send('POST', path`/sessions/${id}/${route}`);
+    changed(await getStatus(id));
+  }, className);
+  return [
+    phase === 'running' && command('pause', 'pause', t('Pause')),
+    phase === 'paused' && command('pause', 'resume-turn', t('Resume'), 'primary'),
+    phase === 'stopped' ? command('stop', 'restore', t('Restore'), 'primary') : command('stop', 'stop', t('Stop')),
+  ];
+}
