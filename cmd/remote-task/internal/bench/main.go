@@ -31,15 +31,18 @@ type workload struct {
 func main() {
 	binary := flag.String("binary", "bin/remote-task", "the server to measure")
 	rounds := flag.Int("rounds", 3, "runs of each workload")
-	scale := flag.Int("scale", 1, "multiplies the turns, the streams and the stored sessions")
+	var size sizes
+	flag.IntVar(&size.turns, "turns", 200, "turns of the long session, 10 or more")
+	flag.IntVar(&size.streams, "streams", 1000, "streams at once; each takes two file descriptors")
+	flag.IntVar(&size.stored, "stored", 100_000, "stored sessions")
 	only := flag.String("only", "throughput,long,streams,stored", "the workloads to run")
 	flag.Parse()
-	if *rounds < 1 || *scale < 1 || flag.NArg() > 0 {
+	if *rounds < 1 || size.turns < 10 || size.streams < 1 || flag.NArg() > 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := measureAll(ctx, *binary, *rounds, workloads(*scale), strings.Split(*only, ","))
+	err := measureAll(ctx, *binary, *rounds, workloads(size), strings.Split(*only, ","))
 	stop()
 	if err != nil {
 		log.Fatal(err)

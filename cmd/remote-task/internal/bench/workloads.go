@@ -20,12 +20,14 @@ const (
 // client is plain HTTP. The Go client would add idempotency keys, and so an event to each prompt.
 var client = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 30000}}
 
-func workloads(scale int) []workload {
+type sizes struct{ turns, streams, stored int }
+
+func workloads(size sizes) []workload {
 	return []workload{
 		{name: "throughput", run: throughput},
-		{name: "long", run: func(ctx context.Context, s *server) ([]figure, error) { return long(ctx, s, 200*scale) }},
-		{name: "streams", pace: 250 * time.Millisecond, run: func(ctx context.Context, s *server) ([]figure, error) { return streams(ctx, s, 1000*scale) }},
-		{name: "stored", prepare: func(ctx context.Context, dir string) error { return store(ctx, dir, 100_000*scale) }, run: stored},
+		{name: "long", run: func(ctx context.Context, s *server) ([]figure, error) { return long(ctx, s, size.turns) }},
+		{name: "streams", pace: 250 * time.Millisecond, run: func(ctx context.Context, s *server) ([]figure, error) { return streams(ctx, s, size.streams) }},
+		{name: "stored", prepare: func(ctx context.Context, dir string) error { return store(ctx, dir, size.stored) }, run: stored},
 	}
 }
 
