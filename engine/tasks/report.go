@@ -13,16 +13,30 @@ import (
 // maxReply is how many characters of a task's reply reach its parent.
 const maxReply = 16000
 
+// The outcomes that are not a turn's stop reason.
+const (
+	discarded = "discarded"
+	stopped   = "stopped"
+)
+
 // observe reports a task's outcome in the commit that settles it, and wakes whoever waits for a session.
 func observe(tx *engine.Tx, s *engine.Session, e *events.Event) error {
 	switch d := e.Data.(type) {
 	case *events.InboxDiscarded:
-		report(tx, s, "discarded")
-	case *events.TurnEnd, *events.SessionStopped, *events.SessionResumed:
-		report(tx, s, string(s.LastStopReason))
-		if end, ok := d.(*events.TurnEnd); ok && end.Error != "" {
+		report(tx, s, discarded, slices.DeleteFunc(orders(tx, s), func(work *events.ChildStarted) bool { return work.MessageID != d.MessageID }))
+	case *events.TurnEnd:
+		if !d.Unfinished {
+			conclude(tx, s, string(d.StopReason))
+		}
+		if d.Error != "" {
 			dropOrders(tx, s)
 		}
+	case *events.SessionResumed:
+		if !d.CarryOn {
+			conclude(tx, s, string(s.LastStopReason))
+		}
+	case *events.SessionStopped:
+		conclude(tx, s, stopped)
 	case *events.SessionPaused, *events.ChildSettled:
 	default:
 		return nil
@@ -31,29 +45,42 @@ func observe(tx *engine.Tx, s *engine.Session, e *events.Event) error {
 	return nil
 }
 
-func holds(prompts []projections.Prompt, messageID string) bool {
-	return slices.ContainsFunc(prompts, func(p projections.Prompt) bool { return p.MessageID == messageID })
-}
-
-// report settles the parent's prompts that a task no longer holds. Those that one turn answered share a report.
-func report(tx *engine.Tx, child *engine.Session, outcome string) {
+// orders returns the work that a task has from its parent, oldest first.
+func orders(tx *engine.Tx, child *engine.Session) []*events.ChildStarted {
 	if child.Relation != events.Task {
-		return
+		return nil
 	}
 	parent := tx.Employer(child)
 	if parent == nil {
-		return
+		return nil
 	}
-	reported := false
-	for _, work := range parent.Active {
-		if work.SessionID != child.ID || holds(child.Inbox, work.MessageID) || holds(child.Claimed, work.MessageID) {
-			continue
-		}
-		if work.Report && !reported {
-			reported = true
-			tx.Emit(parent.ID, &events.InboxQueued{MessageID: engine.NewID(), Content: reportText(child, outcome), From: child.ID, Report: true})
-		}
-		tx.Emit(parent.ID, &events.ChildSettled{SessionID: child.ID, MessageID: work.MessageID, Outcome: outcome})
+	return slices.DeleteFunc(slices.Clone(parent.Active), func(work *events.ChildStarted) bool { return work.SessionID != child.ID })
+}
+
+// conclude settles the orders that a task has taken up. A task that ends its turn to await its own tasks
+// has yet to give its final reply, so the oldest order stays open for that.
+func conclude(tx *engine.Tx, child *engine.Session, outcome string) {
+	taken := slices.DeleteFunc(orders(tx, child), func(work *events.ChildStarted) bool {
+		return slices.ContainsFunc(child.Inbox, func(p projections.Prompt) bool { return p.MessageID == work.MessageID })
+	})
+	if len(taken) > 0 && outcome == string(events.EndTurn) && awaitsReports(child) {
+		taken = taken[1:]
+	}
+	report(tx, child, outcome, taken)
+}
+
+func awaitsReports(s *engine.Session) bool {
+	return slices.ContainsFunc(s.Active, func(work *events.ChildStarted) bool { return work.Report }) ||
+		slices.ContainsFunc(s.Inbox, func(p projections.Prompt) bool { return p.Report })
+}
+
+// report settles some orders, which share one report. That goes first, so that the parent never looks finished in between.
+func report(tx *engine.Tx, child *engine.Session, outcome string, done []*events.ChildStarted) {
+	if len(done) > 0 && done[0].Report {
+		tx.Emit(child.Parent, &events.InboxQueued{MessageID: engine.NewID(), Content: reportText(child, outcome), From: child.ID, Report: true})
+	}
+	for _, work := range done {
+		tx.Emit(child.Parent, &events.ChildSettled{SessionID: child.ID, MessageID: work.MessageID, Outcome: outcome})
 	}
 }
 
@@ -73,14 +100,14 @@ func reportText(child *engine.Session, outcome string) string {
 		heading += fmt.Sprintf(", externalRef %q", child.ExternalRef)
 	}
 	switch {
-	case outcome == "discarded":
+	case outcome == discarded:
 		return heading + "]\nIt stopped or failed before it took up your message."
 	case child.Error != "":
 		return heading + "]\nIt failed: " + child.Error
 	case outcome != string(events.EndTurn):
 		heading += ", ended by: " + outcome
 	}
-	if len(child.Active) > 0 {
+	if len(child.Active) > 0 && outcome != stopped {
 		heading += ", with tasks of its own still running"
 	}
 	return heading + "]\n" + cmp.Or(clipped(child.TurnReply), "(It wrote no reply.)")

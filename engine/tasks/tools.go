@@ -30,7 +30,9 @@ func (t *Tasks) tools() []*engine.Tool {
 		`"plan":`+text+`,"reusable":`+boolean, `"plan"`, confirmPlan)
 	selection := tool("task_confirm_select", "Ask a person which tasks to start. The confirmationId allows only the selected titles.",
 		`"tasks":{"type":"array","items":{"type":"object","properties":{"title":`+text+`,"scope":`+text+`},"required":["title"]}},"reusable":`+boolean, `"tasks"`, t.confirmSelection)
-	plan.Withdrawn, selection.Withdrawn = withdrawnConfirmation(), withdrawnConfirmation()
+	waiting := tool("task_wait", "Wait until all, or any, of some sessions have finished, and get their replies. 120 s by default, 600 at most.",
+		target+`,"sessionIds":{"type":"array","items":`+text+`},"mode":{"type":"string","enum":["all","any"]},"timeoutMs":{"type":"integer","minimum":0}`, ``, wait)
+	plan.Withdrawn, selection.Withdrawn, waiting.Withdrawn = withdrawnConfirmation(), withdrawnConfirmation(), withdrawnWait
 
 	return []*engine.Tool{
 		tool("task_list", "List the sessions that you can reach. filter matches title, id or status; ungrouped keeps those without a workspace.",
@@ -39,9 +41,7 @@ func (t *Tasks) tools() []*engine.Tool {
 			target+`,"messageId":`+text, `"sessionId"`, progress),
 		tool("task_send", "Send a session a message: for its next turn (queue), or its next step (steer).",
 			target+`,"message":`+text+`,"mode":{"type":"string","enum":["queue","steer"]},"reference":`+text, `"sessionId","message"`, t.send),
-		spawn, batch, plan, selection,
-		tool("task_wait", "Wait until all, or any, of some sessions have finished, and get their replies. 120 s by default, 600 at most.",
-			target+`,"sessionIds":{"type":"array","items":`+text+`},"mode":{"type":"string","enum":["all","any"]},"timeoutMs":{"type":"integer","minimum":0}`, ``, wait),
+		spawn, batch, plan, selection, waiting,
 		tool("task_cancel", "End a session's turn. It keeps its queue.", target, `"sessionId"`, cancel),
 		workspace,
 		tool("task_models", "List the models that a task can use here.", ``, ``, t.models),

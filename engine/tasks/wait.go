@@ -108,14 +108,19 @@ func waitResult(tx *engine.Tx, caller *engine.Session, w *events.WaitOpened) (en
 				continue
 			}
 			tx.Emit(caller.ID, &events.InboxDiscarded{MessageID: prompt.MessageID, Delivered: true})
-			if s.TurnOpen || prompt.Content != reportText(s, string(s.LastStopReason)) {
-				target.Reports = append(target.Reports, prompt.Content)
-			}
+			target.Reports = append(target.Reports, prompt.Content)
+		}
+		if last := len(target.Reports) - 1; last >= 0 && !s.TurnOpen &&
+			(target.Reports[last] == reportText(s, string(s.LastStopReason)) || target.Reports[last] == reportText(s, stopped)) {
+			target.Reports = target.Reports[:last]
 		}
 		answer.Targets = append(answer.Targets, target)
 	}
 	return verdict.Of(answer, nil)
 }
+
+// withdrawnWait is the result of a wait that a pause or a stop cut short. Like a time-out, it is no failure.
+const withdrawnWait = `{"ok":true,"settled":false,"interrupted":true,"targets":[]}`
 
 // wakeWaiters ends the waits that s, having settled, completes.
 func wakeWaiters(tx *engine.Tx, s *engine.Session) {
