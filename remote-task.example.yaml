@@ -31,6 +31,19 @@ memory:
   minInterval: 60s
   # model: local/qwen
 
+# See docs/tasks.md.
+coordinate: false
+workspacePolicy: ancestor
+tasks:
+  confirmThreshold: 2
+  maxDepth: 2
+  maxBatch: 6
+  maxDescendants: 50
+  maxQueued: 5
+  sendInterval: 2s
+  timeZone: Local
+  # titleTypes: [task, feature, fix]
+
 maxBodyBytes: 1048576
 maxRunningSessions: 2048
 maxInbox: 256
