@@ -137,9 +137,9 @@ func (*Tasks) command(tx *engine.Tx, s *engine.Session, words []string) (string,
 		return "", nil
 	}
 	found, err := find(tx, s, wanted)
-	lines := make([]string, len(found.Tasks))
-	for i, task := range found.Tasks {
-		lines[i] = task.line()
+	var lines []string
+	for _, task := range found.Tasks {
+		lines = append(lines, task.line())
 	}
 	if found.Truncated {
 		lines = append(lines, "There are more.")
@@ -158,7 +158,7 @@ func (l *listed) line() string {
 func describe(tx *engine.Tx, caller *engine.Session, id string) (string, error) {
 	report, err := progressOf(tx, caller, progressArguments{SessionID: id})
 	if verdict.AsRefusal(err) != nil {
-		return "No task here has the id " + id + ". Try /tasks, /tasks team NAME or /tasks ID.", nil
+		return "No task here has the id " + id + ". Try /tasks, /tasks team NAME or /tasks ID.", nil //nolint:nilerr // the refusal is the reply
 	}
 	if err != nil {
 		return "", err
