@@ -6,7 +6,7 @@ LINT_VERSION := 2.15.0
 PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
 DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
 
-.PHONY: bench build run test test-browser test-live lint linter install clean
+.PHONY: bench build run test test-browser test-live soak soak-simulation soak-planted lint linter install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
@@ -26,6 +26,15 @@ test-live:
 
 bench: build
 	$(GO) run ./cmd/remote-task/internal/bench $(ARGS)
+
+soak: soak-simulation soak-planted
+
+soak-simulation: SEEDS ?= 100000
+soak-simulation:
+	$(GO) test ./cmd/remote-task/internal/simulation -run '^TestSimulation$$' -count=1 -timeout 0 -v -seeds $(SEEDS)
+
+soak-planted:
+	$(GO) test ./cmd/remote-task/internal/simulation -run '^TestPlantedBugs$$' -count=1 -timeout 30m -v -planted
 
 lint: linter
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
