@@ -25,6 +25,14 @@ func WorkspaceID(path string) string {
 	return events.WorkspacePrefix + events.Digest([]byte(path))[:16]
 }
 
+// ResolveWorkspace returns the id that a client means by name, which is an id or a directory's absolute path.
+func ResolveWorkspace(name string) string {
+	if path, err := directory(name); err == nil {
+		return WorkspaceID(path)
+	}
+	return name
+}
+
 // directory resolves the path of an existing directory through its symlinks.
 func directory(path string) (string, error) {
 	if !filepath.IsAbs(path) {
@@ -94,11 +102,7 @@ func (e *Engine) Workspace(id string) (*projections.Workspace, error) {
 
 // namedWorkspace returns the workspace that a request's body names, by id or by path.
 func (tx *Tx) namedWorkspace(name string) (*projections.Workspace, error) {
-	id := name
-	if path, err := directory(name); err == nil {
-		id = WorkspaceID(path)
-	}
-	if workspace, err := tx.Store().Workspace(id); workspace != nil || err != nil {
+	if workspace, err := tx.Store().Workspace(ResolveWorkspace(name)); workspace != nil || err != nil {
 		return workspace, err
 	}
 	all, err := tx.Store().Workspaces()

@@ -38,6 +38,10 @@ var statusOf = map[engine.Kind]int{
 	engine.Unavailable: http.StatusServiceUnavailable,
 }
 
+type healthy struct {
+	OK bool `json:"ok"`
+}
+
 // answer sends value as JSON, unless there is an error.
 func answer[Value any](c echo.Context, status int, value Value, err error) error {
 	if err != nil {

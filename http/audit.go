@@ -10,6 +10,11 @@ import (
 	"github.com/remotetask/remote-task/projections"
 )
 
+type requestPage struct {
+	Requests []projections.Request `json:"requests"`
+	paging
+}
+
 func (s *Server) requests(c echo.Context) error {
 	q := query{c: c}
 	after, limit := q.seq("after"), int(q.number("limit", c.QueryParam("limit"), maxPage, 1, maxPage))
@@ -20,10 +25,7 @@ func (s *Server) requests(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	var list struct {
-		Requests []projections.Request `json:"requests"`
-		paging
-	}
+	var list requestPage
 	if list.Requests, list.HasMore, err = s.engine.Store().Requests(id, after, limit); list.HasMore {
 		list.NextAfter = list.Requests[limit-1].Seq
 	}
@@ -52,6 +54,12 @@ func (s *Server) fork(c echo.Context) error {
 	return answer(c, http.StatusCreated, created, err)
 }
 
+type erasure struct {
+	deleted
+	Erased   bool     `json:"erased"`
+	Sessions []string `json:"sessions"`
+}
+
 func (s *Server) erase(c echo.Context) error {
 	q := query{c: c}
 	req := engine.EraseRequest{Cascade: q.flag("cascade"), Memory: q.flag("memory")}
@@ -59,9 +67,5 @@ func (s *Server) erase(c echo.Context) error {
 		return q.err
 	}
 	ids, err := s.engine.Erase(c.Request().Context(), c.Param("id"), req)
-	return answer(c, http.StatusOK, struct {
-		deleted
-		Erased   bool     `json:"erased"`
-		Sessions []string `json:"sessions"`
-	}{deleted{true}, true, ids}, err)
+	return answer(c, http.StatusOK, erasure{deleted{true}, true, ids}, err)
 }

@@ -16,6 +16,10 @@ func (s *Server) consoleRoutes(api *echo.Group) {
 	site := console.New(base)
 	api.GET("/ui", func(c echo.Context) error { return c.Redirect(http.StatusFound, base) })
 	api.GET("/ui/*", func(c echo.Context) error {
+		if c.Param("*") == "markdown" {
+			c.Response().Header().Set(echo.HeaderAllow, "OPTIONS, POST")
+			return echo.ErrMethodNotAllowed
+		}
 		file, found := site.File(strings.TrimPrefix(c.Request().URL.Path, base))
 		if !found {
 			return echo.ErrNotFound
@@ -36,6 +40,10 @@ type markdownRequest struct {
 	Texts []string `json:"texts"`
 }
 
+type rendered struct {
+	HTML []string `json:"html"`
+}
+
 func (s *Server) markdown(c echo.Context) error {
 	ctx, body, err := bind[markdownRequest](s, c)
 	if err != nil {
@@ -51,7 +59,5 @@ func (s *Server) markdown(c echo.Context) error {
 		}
 		html[i] = console.Markdown(text)
 	}
-	return answer(c, http.StatusOK, struct {
-		HTML []string `json:"html"`
-	}{html}, nil)
+	return answer(c, http.StatusOK, rendered{html}, nil)
 }

@@ -56,7 +56,9 @@ func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (s *Server) public(route string) bool { return route == s.options.Prefix+"/health" }
+func (s *Server) public(route string) bool {
+	return route == s.options.Prefix+"/health" || route == s.options.Prefix+"/openapi.json"
+}
 
 func (s *Server) authorize(c echo.Context) error {
 	token, err := s.options.Token()

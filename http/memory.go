@@ -34,15 +34,17 @@ func (s *Server) entries(c echo.Context) error {
 	return answer(c, http.StatusOK, page, err)
 }
 
+type addedEntry struct {
+	Entry *projections.Entry `json:"entry"`
+}
+
 func (s *Server) addEntry(c echo.Context) error {
 	ctx, body, err := bind[memory.Note](s, c)
 	if err != nil {
 		return err
 	}
 	entry, err := s.options.Memory.Add(ctx, c.Param("id"), body)
-	return answer(c, http.StatusCreated, struct {
-		Entry *projections.Entry `json:"entry"`
-	}{entry}, err)
+	return answer(c, http.StatusCreated, addedEntry{entry}, err)
 }
 
 type importRequest struct {
@@ -58,11 +60,13 @@ func (s *Server) importEntries(c echo.Context) error {
 	return answer(c, http.StatusOK, imported, err)
 }
 
+type journalPage struct {
+	Journal []memory.Distillation `json:"journal"`
+}
+
 func (s *Server) journal(c echo.Context) error {
 	journal, err := s.options.Memory.Journal(c.Param("id"), c.QueryParam("date"))
-	return answer(c, http.StatusOK, struct {
-		Journal []memory.Distillation `json:"journal"`
-	}{journal}, err)
+	return answer(c, http.StatusOK, journalPage{journal}, err)
 }
 
 func (s *Server) traceEntry(c echo.Context) error {

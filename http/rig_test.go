@@ -141,6 +141,8 @@ func (r *rig) send(request *http.Request) response {
 	}
 	if err != nil {
 		got.status, got.body = 0, err.Error()
+	} else if err := published.checkAnswer(request, got.status, got.header, got.body); err != nil {
+		r.t.Errorf("%s: against openapi.json: %v: %.500s", got.route, err, got.body)
 	}
 	return got
 }
@@ -233,6 +235,7 @@ func (r *rig) follow(path string, headers ...string) *stream {
 	must(r.t, err)
 	r.t.Cleanup(func() { _ = answer.Body.Close() })
 	equal(r.t, "status of "+path, answer.StatusCode, 200)
+	must(r.t, published.checkAnswer(answer.Request, 200, answer.Header, ""))
 	return &stream{r.t, answer.Header, bufio.NewReader(answer.Body), answer.Body}
 }
 
@@ -251,6 +254,7 @@ func (s *stream) until(event string) (frames []frame) {
 			f.event = value
 		case name == "data":
 			f.data += value
+			must(s.t, published.checkFrame(f))
 		case name != "":
 			s.t.Fatalf("a stray line in the stream: %q", line)
 		case f.event == event:

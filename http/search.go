@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -18,7 +19,7 @@ const (
 func (s *Server) search(c echo.Context) error {
 	q := query{c: c}
 	search := projections.Search{
-		Text: c.QueryParam("q"), Session: c.QueryParam("session"), Workspace: c.QueryParam("workspace"),
+		Text: c.QueryParam("q"), Session: c.QueryParam("session"), Workspace: engine.ResolveWorkspace(c.QueryParam("workspace")),
 		Cursor: q.number("cursor", c.QueryParam("cursor"), 0, 1, events.End),
 		Limit:  int(q.number("limit", c.QueryParam("limit"), defaultHits, 1, maxHits)),
 	}

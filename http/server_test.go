@@ -20,6 +20,7 @@ func TestUnknownRoutesAndMethods(t *testing.T) {
 		"GET /sessions/1/stop":    "POST",
 		"POST /sessions/1/status": "GET",
 		"PUT /workspaces/1":       "DELETE",
+		"GET /ui/markdown":        "POST",
 		"POST /health":            "GET",
 	} {
 		got := r.refuses(refusal{route, "", 405, "method-not-allowed", allowed})

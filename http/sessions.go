@@ -22,10 +22,15 @@ func (s *Server) create(c echo.Context) error {
 	return answer(c, http.StatusCreated, created, err)
 }
 
+type sessionPage struct {
+	Sessions   []projections.Status `json:"sessions"`
+	NextCursor string               `json:"nextCursor,omitempty"`
+}
+
 func (s *Server) sessions(c echo.Context) error {
 	q := query{c: c}
 	filter := projections.Filter{
-		Phase: projections.Phase(c.QueryParam("phase")), Workspace: c.QueryParam("workspace"),
+		Phase: projections.Phase(c.QueryParam("phase")), Workspace: engine.ResolveWorkspace(c.QueryParam("workspace")),
 		Parent: c.QueryParam("parent"), Team: c.QueryParam("team"), Prefix: c.QueryParam("prefix"), Cursor: c.QueryParam("cursor"), Limit: q.limit(),
 	}
 	if filter.Phase != "" && !slices.Contains(phases, filter.Phase) {
@@ -35,10 +40,7 @@ func (s *Server) sessions(c echo.Context) error {
 		return q.err
 	}
 	page, next, err := s.engine.Store().Sessions(filter)
-	return answer(c, http.StatusOK, struct {
-		Sessions   []projections.Status `json:"sessions"`
-		NextCursor string               `json:"nextCursor,omitempty"`
-	}{page, next}, err)
+	return answer(c, http.StatusOK, sessionPage{page, next}, err)
 }
 
 func (s *Server) status(c echo.Context) error {
@@ -92,6 +94,10 @@ func (s *Server) resume(c echo.Context) error {
 	return answer(c, http.StatusOK, status, err)
 }
 
+type stopped struct {
+	Stopped bool `json:"stopped"`
+}
+
 func (s *Server) stop(c echo.Context) error {
 	ctx, _, err := bind[noBody](s, c)
 	if err != nil {
@@ -100,9 +106,7 @@ func (s *Server) stop(c echo.Context) error {
 	if err = s.engine.Stop(ctx, c.Param("id")); err == nil && s.options.Memory != nil {
 		s.options.Memory.Settle(ctx, c.Param("id"))
 	}
-	return answer(c, http.StatusOK, struct {
-		Stopped bool `json:"stopped"`
-	}{true}, err)
+	return answer(c, http.StatusOK, stopped{true}, err)
 }
 
 func (s *Server) restore(c echo.Context) error {
@@ -135,6 +139,16 @@ type paging struct {
 	NextAfter int64 `json:"nextAfter,omitempty"`
 }
 
+type eventPage struct {
+	Events []events.Event `json:"events"`
+	paging
+}
+
+type messagePage struct {
+	Messages []projections.Message `json:"messages"`
+	paging
+}
+
 func (s *Server) messages(c echo.Context) error {
 	q := query{c: c}
 	after, limit, read := q.seq("after"), q.limit(), s.engine.Store().Messages
@@ -148,10 +162,7 @@ func (s *Server) messages(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	var list struct {
-		Messages []projections.Message `json:"messages"`
-		paging
-	}
+	var list messagePage
 	if list.Messages, list.HasMore, err = read(id, after, limit); list.HasMore {
 		list.NextAfter = list.Messages[len(list.Messages)-1].Seq
 	}

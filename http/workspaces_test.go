@@ -1,8 +1,10 @@
 package http_test
 
 import (
+	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/remotetask/remote-task/engine"
@@ -58,4 +60,23 @@ func TestARepeatGetsItsAnswerAfterTheDirectoryIsGone(t *testing.T) {
 	first := r.do("POST /workspaces", body, "Idempotency-Key: k").want(201)
 	must(t, os.Remove(dir))
 	r.do("POST /workspaces", body, "Idempotency-Key: k").want(201, first.body)
+}
+
+func TestAQueryNamesAWorkspaceByIDOrPath(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{})
+	outside, dir, link := r.idle(), t.TempDir(), filepath.Join(t.TempDir(), "a link")
+	must(t, os.Symlink(dir, link))
+	r.addSkill(dir, "review", reviewSkill)
+	id := r.register(dir)
+	inside := decode[engine.Created](r.do("POST /sessions", `{"prompt":"hello",`+member("workspace", id)+"}").want(201)).SessionID
+	r.Wait(inside)
+	for _, name := range []string{id, dir, dir + "/", link} {
+		query := "workspace=" + url.QueryEscape(name)
+		for _, route := range []string{"GET /sessions?", "GET /search?q=hello&"} {
+			equal(t, route+query+" has another's", strings.Contains(r.do(route+query, "").want(200, inside).body, outside), false)
+		}
+		r.do("GET /skills?"+query, "").want(200, member("id", "review"))
+	}
+	r.do("GET /sessions?workspace="+url.QueryEscape(r.Cwd), "").want(200, `"sessions":[]`)
 }
