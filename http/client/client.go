@@ -92,10 +92,16 @@ type request struct {
 	body         any
 	// key is the Idempotency-Key.
 	key string
+	// harmless says that it may be sent twice even without a key.
+	harmless bool
 }
 
 func get(path string, query url.Values) request {
-	return request{method: http.MethodGet, path: path, query: query}
+	return request{method: http.MethodGet, path: path, query: query}.repeatable()
+}
+
+func put(path string, body any) request {
+	return request{method: http.MethodPut, path: path, body: body}.repeatable()
 }
 
 func post(path string, body any) request {
@@ -104,6 +110,11 @@ func post(path string, body any) request {
 
 func remove(path string, query url.Values) request {
 	return request{method: http.MethodDelete, path: path, query: query}
+}
+
+func (r request) repeatable() request {
+	r.harmless = true
+	return r
 }
 
 // once makes r safe to repeat.

@@ -101,3 +101,28 @@ func TestMemory(t *testing.T) {
 	equal(t, "DeleteWorkspace", r.DeleteWorkspace(ctx, workspace.ID), nil)
 	equal(t, "again", client.Code(r.DeleteWorkspace(ctx, workspace.ID)), "workspace-not-found")
 }
+
+func TestImportSetsAGoal(t *testing.T) {
+	r, ctx := newRig(t, nil).Client, t.Context()
+	workspace := got(r.SaveWorkspace(ctx, client.WorkspaceRequest{Path: t.TempDir()})).ID
+	equal(t, "import", got(r.ImportMemory(ctx, workspace, `{"goal":"Ship","entries":[]}`)), client.Imported{GoalSet: true})
+}
+
+func TestJournalAndProvenance(t *testing.T) {
+	c, ctx := newRig(t, nil), t.Context()
+	r := c.Client
+	workspace := got(r.SaveWorkspace(ctx, client.WorkspaceRequest{Path: c.Cwd})).ID
+	c.Model.Enqueue(modeltest.Reply{Text: "Noted"}, modeltest.Reply{Text: `{"summary":"A move","entries":[{"kind":"decision","content":"We use PostgreSQL"}]}`})
+	source := c.Rig.Wait(c.Rig.Create("We moved to PostgreSQL")).SessionID
+	equal(t, "Stop", r.Stop(ctx, source), nil)
+	reader := c.Rig.Wait(c.Rig.Create("Do we use PostgreSQL?")).SessionID
+
+	run := got(r.Journal(ctx, workspace, ""))[0]
+	equal(t, "summary", run.Summary, "A move")
+	equal(t, "on its day", len(got(r.Journal(ctx, workspace, run.At.Format(time.DateOnly)))), 1)
+	equal(t, "on another", len(got(r.Journal(ctx, workspace, "2001-02-03"))), 0)
+	provenance := got(r.Provenance(ctx, workspace, run.Entries[0].ID))
+	equal(t, "source", provenance.Entry.SessionID, source)
+	equal(t, "it has events", len(provenance.Events) > 0, true)
+	equal(t, "shown to", provenance.ShownTo[0].SessionID, reader)
+}

@@ -86,3 +86,40 @@ func (c *Client) ImportMemory(ctx context.Context, workspace, content string) (I
 		Content string `json:"content"`
 	}{content}).once(""))
 }
+
+// Distillation is one run of distilling over the events FromSeq to ToSeq of a session, and the entries that it added.
+type Distillation struct {
+	At        time.Time `json:"at"`
+	SessionID string    `json:"sessionId"`
+	FromSeq   int64     `json:"fromSeq"`
+	ToSeq     int64     `json:"toSeq"`
+	Summary   string    `json:"summary"`
+	Entries   []Entry   `json:"entries"`
+}
+
+// Journal returns the distillations of a day in UTC, written YYYY-MM-DD, or for "" the latest.
+func (c *Client) Journal(ctx context.Context, workspace, date string) ([]Distillation, error) {
+	page, err := call[struct{ Journal []Distillation }](ctx, c, get(memoryPath(workspace)+"/journal", parameters("date", date)))
+	return page.Journal, err
+}
+
+// Provenance is an entry, the events that it came from, and where it was recalled.
+type Provenance struct {
+	Entry   Entry    `json:"entry"`
+	Events  []Event  `json:"events"`
+	ShownTo []Recall `json:"shownTo"`
+	// Truncated says that either list goes on.
+	Truncated bool `json:"truncated"`
+}
+
+// Recall is one showing of an entry: the message at Seq, and the model requests at Steps that held that message.
+type Recall struct {
+	SessionID string  `json:"sessionId"`
+	Seq       int64   `json:"seq"`
+	Steps     []int64 `json:"steps"`
+}
+
+// Provenance traces an entry.
+func (c *Client) Provenance(ctx context.Context, workspace, entryID string) (Provenance, error) {
+	return call[Provenance](ctx, c, get(memoryPath(workspace)+"/"+url.PathEscape(entryID), nil))
+}

@@ -94,7 +94,7 @@ type EraseRequest struct {
 type Filter struct {
 	// Without a Phase or a Parent, stopped sessions are left out. AllPhases leaves none out.
 	Phase Phase
-	// Workspace and Parent are whole ids, and Prefix is the start of a session's.
+	// Workspace is an id or a path, Parent a whole id, and Prefix the start of a session's.
 	Workspace, Parent, Team, Prefix string
 	// Limit is the most sessions to return. Zero is no limit.
 	Limit int

@@ -18,16 +18,16 @@ const (
 
 // mayRepeat reports whether err may pass, and sending r again can't have its effect twice.
 func (r request) mayRepeat(err error) bool {
-	if errors.Is(err, syscall.ECONNREFUSED) {
+	if errors.Is(err, syscall.ECONNREFUSED) || Code(err) == "too-many-connections" {
 		return true
 	}
-	return (r.method == http.MethodGet || r.key != "") && transient(err)
+	return (r.harmless || r.key != "") && transient(err)
 }
 
 func transient(err error) bool {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		fromProxy := refusal.Code == "" && refusal.Status >= http.StatusBadGateway && refusal.Status <= http.StatusGatewayTimeout
-		return fromProxy || refusal.Code == "shutting-down"
+		return fromProxy || refusal.Code == "shutting-down" || refusal.Code == "too-many-connections"
 	}
 	_, broken := errors.AsType[*net.OpError](err)
 	return broken || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)

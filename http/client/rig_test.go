@@ -10,11 +10,14 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/demo"
 	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/future"
 	"github.com/remotetask/remote-task/engine/model"
+	"github.com/remotetask/remote-task/engine/tasks"
 	"github.com/remotetask/remote-task/engine/tools"
 	api "github.com/remotetask/remote-task/http"
 	"github.com/remotetask/remote-task/http/client"
@@ -61,11 +64,21 @@ type rig struct {
 }
 
 func newRig(t *testing.T, wrap func(http.Handler) http.Handler) rig {
-	r := rig{Rig: enginetest.New(t, enginetest.Config{})}
-	options := apiOptions(r.Engine)
+	var options api.Options
+	var set *tools.Set
+	r := rig{Rig: enginetest.New(t, enginetest.Config{
+		Plugins: func(r *enginetest.Rig) []engine.Plugin {
+			options, set = apiOptions(r.Engine), tools.New(tools.Config{DataDir: r.DataDir})
+			options.Memory = memory.New(r.Engine, memory.Config{Logger: quiet, Global: true, Budget: 2000, MaxEntries: 400, RetryDelay: time.Hour})
+			options.Futures, options.Tasks = future.New(r.Engine, future.Config{MaxSteps: 20, MaxDepth: 1}), tasks.New(r.Engine, tasks.Config{})
+			return []engine.Plugin{set.Plugin(), options.Futures.Plugin(), options.Memory.Plugin()}
+		},
+		Close: func() {
+			options.Memory.Close()
+			set.Close()
+		},
+	})}
 	options.Token = func() (string, error) { return token, nil }
-	options.Memory = memory.New(r.Engine, memory.Config{Logger: quiet, Global: true})
-	t.Cleanup(options.Memory.Close)
 	var handler http.Handler = api.New(options)
 	if wrap != nil {
 		handler = wrap(handler)

@@ -9,10 +9,12 @@ import (
 	"testing"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/future"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/http/client"
 	"github.com/remotetask/remote-task/memory"
 	"github.com/remotetask/remote-task/projections"
+	"github.com/remotetask/remote-task/projections/query"
 )
 
 // shape records the JSON type of every path in t.
@@ -28,7 +30,9 @@ func shape(t reflect.Type, path string, into map[string]string) map[string]strin
 		return shape(t.Elem(), path+"["+t.Kind().String()+"]", into)
 	case t.Kind() == reflect.Struct:
 		for field := range t.Fields() {
-			switch name, _, _ := strings.Cut(field.Tag.Get("json"), ","); {
+			switch name, options, _ := strings.Cut(field.Tag.Get("json"), ","); {
+			case strings.HasSuffix(options, "string"):
+				into[path+"."+name] = "string"
 			case name == "" && field.Anonymous:
 				shape(field.Type, path, into)
 			case name != "-" && field.IsExported():
@@ -69,6 +73,13 @@ func TestTheClientHasEveryFieldOfTheServer(t *testing.T) {
 	covers[client.Note, memory.Note](t)
 	covers[client.Imported, memory.Imported](t)
 	covers[client.Event, events.Event](t)
+	covers[client.Rows, query.Result](t)
+	covers[client.Found, projections.Found](t)
+	covers[client.ModelRequest, projections.Request](t)
+	covers[client.Future, future.Overview](t)
+	covers[client.Settings, events.SettingsSaved](t)
+	covers[client.Distillation, memory.Distillation](t)
+	covers[client.Provenance, memory.Provenance](t)
 }
 
 func TestTheClientNeedsOnlyTheStandardLibrary(t *testing.T) {
