@@ -1,71 +1,34 @@
 package engine
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/engine/internal/schema"
 	"github.com/remotetask/remote-task/events"
 )
 
-const (
-	maxCorrections = 2
-	schemaURL      = "mem:///schema"
-)
-
-// compileSchema compiles a JSON Schema that refers to nothing outside itself.
-func compileSchema(text json.RawMessage) (*jsonschema.Schema, error) {
-	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
-	if err != nil {
-		return nil, err
-	}
-	compiler := jsonschema.NewCompiler()
-	compiler.UseLoader(jsonschema.SchemeURLLoader{})
-	if err := compiler.AddResource(schemaURL, document); err != nil {
-		return nil, err
-	}
-	return compiler.Compile(schemaURL)
-}
-
-// validate returns what is wrong with value, in one line.
-func validate(schema *jsonschema.Schema, value any) error {
-	err := schema.Validate(value)
-	if err == nil {
-		return nil
-	}
-	_, causes, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Errorf("%.1000s", strings.TrimPrefix(strings.Join(strings.Fields(causes), " "), "- "))
-}
+const maxCorrections = 2
 
 // checkOutputSchema returns the schema to log, which is none for null.
-func checkOutputSchema(schema json.RawMessage) (json.RawMessage, error) {
-	if schema == nil || string(schema) == "null" {
+func checkOutputSchema(text json.RawMessage) (json.RawMessage, error) {
+	if text == nil || string(text) == "null" {
 		return nil, nil
 	}
-	compiled, err := compileSchema(schema)
+	compiled, err := schema.Compile(text)
+	if err == nil {
+		err = compiled.Probe()
+	}
 	if err != nil {
-		return nil, badRequest("outputSchema is not a valid JSON Schema: %.500s", err.Error())
+		return nil, badRequest("outputSchema is not a usable JSON Schema: %.500s", err.Error())
 	}
-	// A loop of references compiles, and shows only when a value of the right type is checked.
-	for _, value := range []any{map[string]any{}, []any{}, "", 0, false} {
-		if fault, ok := errors.AsType[*jsonschema.ValidationError](compiled.Validate(value)); ok && loops(fault) {
-			return nil, badRequest("outputSchema has a $ref that leads back to itself without end")
-		}
-	}
-	return schema, nil
-}
-
-func loops(fault *jsonschema.ValidationError) bool {
-	_, cycle := fault.ErrorKind.(*kind.RefCycle)
-	return cycle || slices.ContainsFunc(fault.Causes, loops)
+	return text, nil
 }
 
 func outputContext(_ *Tx, s *Session, prompt *events.InboxQueued) ([]events.ContextInjected, error) {
@@ -98,7 +61,7 @@ func (tx *Tx) endTurn(s *Session, reason events.StopReason) {
 
 var codeFence = regexp.MustCompile("(?s)```[a-zA-Z]*\\s*(.*)```")
 
-func readOutput(schema json.RawMessage, reply string) (json.RawMessage, error) {
+func readOutput(text json.RawMessage, reply string) (json.RawMessage, error) {
 	if match := codeFence.FindStringSubmatch(reply); match != nil && !json.Valid([]byte(reply)) {
 		reply = match[1]
 	}
@@ -106,9 +69,9 @@ func readOutput(schema json.RawMessage, reply string) (json.RawMessage, error) {
 	if err != nil {
 		return nil, errors.New("it is not JSON")
 	}
-	compiled, err := compileSchema(schema)
+	compiled, err := schema.Compile(text)
 	if err == nil {
-		err = validate(compiled, value)
+		err = compiled.Validate(value)
 	}
 	if err != nil {
 		return nil, err

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-
+	"github.com/remotetask/remote-task/engine/internal/schema"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -38,7 +37,7 @@ type Tool struct {
 
 	prepare   sync.Once
 	rendered  []byte
-	validator *jsonschema.Schema
+	validator *schema.Schema
 }
 
 // Call is one use of a tool.
@@ -98,7 +97,7 @@ func (t *Tool) prepared() *Tool {
 		}
 		t.rendered, _ = events.Marshal(offer)
 		// A schema that we can't check is left to the tool itself.
-		t.validator, _ = compileSchema(t.Schema)
+		t.validator, _ = schema.Compile(t.Schema)
 	})
 	return t
 }
@@ -118,7 +117,7 @@ func (t *Tool) check(arguments string) (json.RawMessage, error) {
 	}
 	// Models often send null for an argument that they mean to leave out.
 	maps.DeleteFunc(object, func(_ string, value any) bool { return value == nil })
-	if err := validate(validator, object); err != nil {
+	if err := validator.Validate(object); err != nil {
 		return nil, err
 	}
 	return events.Marshal(object)
