@@ -55,7 +55,7 @@ func (e *Engine) perform(w *work) func(*Tx, *Session) {
 // proceed commits an outcome and what follows from it. While the log can't be written it keeps the outcome
 // and tries again. Any other error fails the session, so that it is never running with nobody working on it.
 func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int64) {
-	for faults := 0; ; {
+	for faults, waiting := 0, false; ; {
 		windingDown := e.stopping.Err() != nil
 		err := e.contain(func() error {
 			return e.updateSession(context.WithoutCancel(e.stopping), r.id, func(tx *Tx, s *Session) (err error) {
@@ -77,9 +77,12 @@ func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int
 		if e.stopping.Err() != nil {
 			continue // the shutdown cut short what followed the outcome, which can still commit alone
 		}
-		e.options.Logger.Error("a session can't go on", "session", r.id, "error", err)
-		switch {
-		case errors.Is(err, events.ErrUnwritable):
+		unwritable := errors.Is(err, events.ErrUnwritable)
+		if !unwritable || !waiting { // once for each wait: the server's log may be on the full disk too
+			e.options.Logger.Error("a session can't go on", "session", r.id, "error", err)
+		}
+		switch waiting = unwritable; {
+		case unwritable:
 			select {
 			case <-time.After(unwritableWait):
 			case <-e.stopping.Done():

@@ -1,10 +1,14 @@
 package events
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 )
+
+const healthyRoom = 1 << 20
 
 // ErrConflict means that a stream has moved past the sequence number that an append expected.
 var ErrConflict = errors.New("the stream has changed since it was read")
@@ -62,12 +66,33 @@ func (l *Log) Exclusive(work func(Exec) error) error {
 	}})
 }
 
-// Healthy returns nil if the log can be written. After a failed commit, it tries a small write to find out.
+// Healthy returns nil if the log can be written. After a failed commit, it tries a write to find out.
 func (l *Log) Healthy() error {
 	if l.writer != nil && !l.writer.failing.Load() {
 		return nil
 	}
-	return l.Commit(Commit{Statements: []Statement{{SQL: `PRAGMA user_version = 0`}}})
+	if err := l.Commit(Commit{Statements: []Statement{{SQL: `PRAGMA user_version = 0`}}}); err != nil {
+		return err
+	}
+	if err := l.findRoom(); err != nil {
+		return fmt.Errorf("%w: %w", ErrUnwritable, err)
+	}
+	l.writer.failing.Store(false)
+	return nil
+}
+
+// findRoom tries the disk itself. On a full one, a small commit still fits in the space that a failed one left in the WAL.
+func (l *Log) findRoom() error {
+	file, err := os.CreateTemp(l.dir, "room")
+	if err == nil {
+		err = os.Remove(file.Name())
+		_, writing := file.Write(make([]byte, healthyRoom))
+		err = cmp.Or(err, writing, file.Close())
+	}
+	if failure, ok := errors.AsType[*os.PathError](err); ok {
+		return failure.Err // anyone may ask for the health, so the path stays out
+	}
+	return err
 }
 
 // ObserveBatches has observe told of each batch of commits that is synced. It must not block.

@@ -38,7 +38,7 @@ type writer struct {
 	db       *sql.DB
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
-	failing  atomic.Bool
+	failing  atomic.Bool // from a failed commit until Healthy finds room
 	observer atomic.Pointer[func(commits int, took time.Duration)]
 
 	mu      sync.RWMutex // held for writing only to close jobs
@@ -145,8 +145,8 @@ func (w *writer) commit(batch []*job) {
 	if observe := w.observer.Load(); observe != nil && err == nil && stored {
 		(*observe)(len(batch), time.Since(began))
 	}
-	if err != nil || stored {
-		w.failing.Store(err != nil)
+	if err != nil {
+		w.failing.Store(true)
 	}
 	for _, j := range batch {
 		if err != nil {
