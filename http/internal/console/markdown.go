@@ -17,11 +17,13 @@ import (
 )
 
 // Past any of these limits a text is shown as it is. A short text can ask for much: a table pads every
-// row to the width of its head, and each use of a link's definition repeats the address.
+// row to the width of its head, each use of a link's definition repeats the address, and each bracket or
+// emphasis that is left open may have the parser scan its paragraph again.
 const (
 	maxMarkdownBytes = 64 << 10
 	maxHTMLBytes     = 512 << 10
 	maxTableCells    = 100_000
+	maxScannedBytes  = 100_000_000
 	maxNesting       = 2000
 	maxAddressBytes  = 2048
 )
@@ -69,14 +71,18 @@ func tooCostly(text string) bool {
 	if len(text) > maxMarkdownBytes {
 		return true
 	}
-	columns, cells := 0, 0
+	var columns, cells, openers, scanned int
 	for line := range strings.Lines(text) {
-		if strings.TrimSpace(line) == "" {
-			columns = 0
+		if strings.Trim(line, " \t\r\n") == "" {
+			columns, openers = 0, 0
 		}
+		for _, opener := range []string{"[", "*", "_", "~"} {
+			openers += strings.Count(line, opener)
+		}
+		scanned += openers * len(line)
 		columns = max(columns, strings.Count(line, "|"))
 		markers := len(line) - len(strings.TrimLeft(line, " \t>-+*.)0123456789"))
-		if cells += columns; cells > maxTableCells || markers > maxNesting {
+		if cells += columns; cells > maxTableCells || scanned > maxScannedBytes || markers > maxNesting {
 			return true
 		}
 	}

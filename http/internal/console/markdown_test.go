@@ -42,15 +42,24 @@ func TestMarkdown(t *testing.T) {
 
 func TestCostlyMarkdownStaysPlain(t *testing.T) {
 	for name, text := range map[string]string{
-		"long":         strings.Repeat("a", maxMarkdownBytes),
-		"padded table": strings.Repeat("a|", 5000) + "\n" + strings.Repeat("-|", 5000) + strings.Repeat("\na", 5000),
-		"deep":         strings.Repeat("> - ", 5000) + "a",
-		"one address":  "[a]: https://example.com/" + strings.Repeat("a", 2000) + "\n\n" + strings.Repeat("[a] ", 5000),
+		"long":          strings.Repeat("a", maxMarkdownBytes),
+		"padded table":  strings.Repeat("a|", 5000) + "\n" + strings.Repeat("-|", 5000) + strings.Repeat("\na", 5000),
+		"open links":    strings.Repeat("[](", 20000),
+		"open emphasis": strings.Repeat("*a_ \n\u00a0\n", 8000),
+		"deep":          strings.Repeat("> - ", 5000) + "a",
+		"one address":   "[a]: https://example.com/" + strings.Repeat("a", 2000) + "\n\n" + strings.Repeat("[a] ", 5000),
 	} {
 		text += "\n\n<b>"
 		if got := Markdown(text); got != `<p class="plain">`+html.EscapeString(text)+"</p>\n" {
 			t.Errorf("%s: got %.100q", name, got)
 		}
+	}
+}
+
+func TestLongMarkdownIsRendered(t *testing.T) {
+	section := "## Part\n\n" + strings.Repeat("- **a_b** [c](https://example.com)\n", 20) + "\n|a|b|\n|-|-|\n" + strings.Repeat("|1|2|\n", 20) + "\n"
+	if got := strings.Count(Markdown(strings.Repeat(section, 70)), "<table>"); got != 70 {
+		t.Errorf("got %d tables, want 70", got)
 	}
 }
 

@@ -36,7 +36,7 @@ const factsOf = (status) => [
   status.permissions && word(status.permissions),
   spent(status.usage),
   status.pending && t('{0} queued', status.pending),
-  status.activeChildren && t('{0} at work for it', status.activeChildren),
+  status.activeChildren && t('Active children: {0}', status.activeChildren),
 ];
 
 /** @type {(status: Status, changed: (status: Status) => void) => Child[]} */
