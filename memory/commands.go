@@ -118,6 +118,7 @@ func (m *Memory) Trace(ctx context.Context, workspace, id string) (*Provenance, 
 	if err != nil {
 		return nil, err
 	}
+	m.mirror.catchUp(stream)
 	entry, err := m.store.Entry(stream, id)
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/model"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -43,12 +45,16 @@ func (m *Memory) distill(ctx context.Context, session string, stopped bool) (wai
 			return wait, nil
 		}
 	}
-	for goal := backlog.Said; backlog.Distilled < goal; {
-		p, err := m.nextPiece(session, backlog, m.pieceSize)
+	for goal, limit := backlog.Said, maxPiece; backlog.Distilled < goal; {
+		p, err := m.nextPiece(session, backlog, limit)
 		if p == nil {
 			return 0, err
 		}
-		if err := m.distillPiece(ctx, p, backlog); err != nil {
+		err = m.distillPiece(ctx, p, backlog)
+		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Overflow && p.size > minPiece {
+			// The model's real window is smaller than its configured one.
+			limit = max(p.size/2, minPiece)
+		} else if err != nil {
 			return 0, err
 		}
 		if backlog, err = m.store.Backlog(session); err != nil {
@@ -71,7 +77,7 @@ func (m *Memory) choice(settings *events.Settings) events.Model {
 // pieceSize leaves room for the related entries and the reply, even if each character is a token.
 func (m *Memory) pieceSize(settings *events.Settings) int {
 	if route, err := m.engine.Models().Resolve(m.choice(settings)); err == nil {
-		return max(min(maxPiece, route.ContextWindow/3), 200)
+		return max(min(maxPiece, route.ContextWindow/3), minPiece)
 	}
 	return maxPiece
 }
@@ -125,7 +131,8 @@ func (m *Memory) question(ctx context.Context, p *piece, scopes []string) (strin
 		out.WriteString("This session has no workspace. Leave out whatever holds for one project only.\n\n")
 	}
 	out.WriteString("Existing notes, for reference only:\n")
-	room := m.pieceSize(&p.settings) / 2
+	m.mirror.catchUp(scopes...)
+	room := p.size / 2
 	for _, stream := range scopes {
 		related, err := m.match(ctx, stream, p.text, false, relatedEntries)
 		if err != nil {

@@ -189,6 +189,23 @@ func TestABacklogGoesInPiecesThatFit(t *testing.T) {
 	}
 }
 
+func TestPiecesShrinkToTheModelsRealWindow(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{config: func(c *Config, _ *enginetest.Rig) { c.RetryDelay = time.Hour }})
+	session := r.open(r.workspace, "<first>"+strings.Repeat("字", 5000))
+	r.say(session, "<last>")
+	r.Model.SetWindow(100)
+	r.stop(session)
+	equal(t, "requests when nothing fits", len(r.distillerTexts()), 7)
+
+	r.Model.SetWindow(2500)
+	r.Restart()
+	r.AwaitEvent(r.workspace, distilled, 4)
+	r.stop(session)
+	r.caughtUp(session)
+	equal(t, "entries", r.live(r.workspace), "first; last")
+}
+
 func TestAFailureIsTriedAgain(t *testing.T) {
 	t.Parallel()
 	for name, failure := range map[string]modeltest.Reply{

@@ -191,3 +191,51 @@ func TestAnEntryLeadsToItsWordsAndItsReaders(t *testing.T) {
 	equal(t, "readers by SQL", r.cell(`SELECT group_concat(session_id || ' ' || kind) FROM audit_memory_use
 		JOIN audit_transcript USING (session_id, seq) WHERE entry_id = ?`, id), reader+" memory")
 }
+
+// search has the model call memory_search in a new turn, and returns the result.
+func (r *rig) search(session, query string) string {
+	r.t.Helper()
+	r.Model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{Name: "memory_search", Arguments: fmt.Sprintf(`{"query":%q}`, query)}}})
+	r.say(session, "hello")
+	results := enginetest.Logged[*events.ToolResult](r.Rig, session)
+	return results[len(results)-1].Content
+}
+
+func TestATextOfBothScopesIsToldOnceAndHoldsWhileEitherHasIt(t *testing.T) {
+	t.Parallel()
+	for _, order := range []string{"global first", "workspace first"} {
+		r := newRig(t, setup{})
+		scopes := []string{"", r.workspace}
+		if order == "workspace first" {
+			slices.Reverse(scopes)
+		}
+		ids := []string{r.add(scopes[0], "fact", "Use tabs"), r.add(scopes[1], "fact", "use  TABS")}
+		session := r.open(r.workspace, "tabs?")
+		r.say(session, "tabs?")
+		must(t, r.memory.Forget(t.Context(), scopes[0], ids[0]))
+		r.say(session, "tabs?")
+		equal(t, order+": mentions", strings.Count(strings.ToLower(strings.Join(r.recalls(session), "")), "tabs"), 1)
+		must(t, r.memory.Forget(t.Context(), scopes[1], ids[1]))
+		r.say(session, "tabs?")
+		equal(t, order+": retracted", strings.Join(strings.Fields(strings.ToLower(r.recalled(session))), " "), "-use tabs")
+
+		r.add(scopes[0], "fact", "Use spaces")
+		r.add(scopes[1], "fact", "Use spaces")
+		equal(t, order+": found", strings.Count(r.search(session, "spaces"), "Use spaces"), 1)
+	}
+}
+
+func TestWhatASearchShowedIsNotRecalledButRetracted(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, setup{config: func(c *Config, _ *enginetest.Rig) { c.MaxEntries = 1 }})
+	id := r.add(r.workspace, "fact", "The port is 80")
+	r.add(r.workspace, "fact", "recent")
+	session := r.open(r.workspace, "hello")
+	equal(t, "found", strings.Contains(r.search(session, "port"), "The port is 80"), true)
+	r.say(session, "which port?")
+	equal(t, "recalled after the search", r.recalled(session), "recent")
+	must(t, r.memory.Forget(t.Context(), r.workspace, id))
+	r.Restart()
+	r.say(session, "hello")
+	equal(t, "recalled after the forgetting", r.recalled(session), "-The port is 80")
+}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -129,6 +130,30 @@ func TestMirrorEditsAreRecalled(t *testing.T) {
 	equal(t, "the recased line's kind", r.entry("rename the API").Kind, "todo")
 	equal(t, "the removed line", r.entry("CI is slow").State, projections.Forgotten)
 	equal(t, "the dated line", strings.Contains(r.shown(), `- 2024-05-06 07:08 · token: \[redacted]`), true)
+}
+
+func TestMirrorEditsReachEveryReader(t *testing.T) {
+	r := newMirrorRig(t)
+	id := r.add(r.workspace, "fact", "CI is slow")
+	session := r.open(r.workspace, "hello")
+
+	// The edit comes after this turn's recall.
+	edited := make(chan struct{})
+	r.Model.Enqueue(modeltest.Reply{Hold: edited, Calls: []modeltest.Call{{Name: "memory_search", Arguments: `{"query":"deploys"}`}}})
+	r.Prompt(session, "<Lunch is at two|Lunch is at one>")
+	r.Model.Await(2)
+	r.save(r.shown() + "Deploys are on Monday\n")
+	close(edited)
+	equal(t, "the search found it", strings.Contains(r.Model.Await(3).Last().Content, "Monday"), true)
+	r.Wait(session)
+
+	r.save(r.shown() + "Lunch is at one\n")
+	r.stop(session)
+	equal(t, "entries after distilling", r.live(r.workspace), "CI is slow; Deploys are on Monday; Lunch is at two")
+
+	r.save(withoutNote(r.shown(), "CI is slow"))
+	_, err := r.memory.Trace(t.Context(), r.workspace, id)
+	equal(t, "tracing a removed line", fmt.Sprint(err), noEntry(id).Error())
 }
 
 func TestMirrorSeesAnEditOfTheSameSize(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 
 const (
 	maxPiece    = 12000 // characters
+	minPiece    = 200
 	messagePage = 100
 	// labelSize is the room that a message's role and spacing take.
 	labelSize = len("assistant: \n\n")
@@ -21,13 +22,15 @@ const (
 type piece struct {
 	settings events.Settings
 	text     string
+	// size is how many characters it could have had.
+	size int
 	// cursor is where it ends. Its last message may go on in the next piece.
 	cursor  events.MemoryDistilled
 	lastSeq int64
 }
 
-// nextPiece returns nil when nothing is left. size says how many characters the settings' model can take.
-func (m *Memory) nextPiece(session string, from projections.Backlog, size func(*events.Settings) int) (*piece, error) {
+// nextPiece returns nil when nothing is left. A piece has limit characters at most.
+func (m *Memory) nextPiece(session string, from projections.Backlog, limit int) (*piece, error) {
 	p := &piece{cursor: events.MemoryDistilled{SessionID: session, ToSeq: from.ToSeq, Said: from.Distilled}}
 	var text strings.Builder
 	until, room, skip := int64(events.End), 0, from.Offset
@@ -46,7 +49,8 @@ func (m *Memory) nextPiece(session string, from projections.Backlog, size func(*
 				if p.settings, until, err = m.store.SettingsAt(session, message.Seq); err != nil {
 					return nil, err
 				}
-				p.cursor.FromSeq, room = message.Seq, size(&p.settings)
+				p.size = min(limit, m.pieceSize(&p.settings))
+				p.cursor.FromSeq, room = message.Seq, p.size
 			}
 			rest := message.Content[skip:]
 			part := projections.Cut(rest, room)

@@ -30,7 +30,16 @@ func (m *Memory) recall(tx *engine.Tx, s *engine.Session, prompt *events.InboxQu
 	if has, err := m.store.HasEntries(scopes[0], scopes[len(scopes)-1]); !has {
 		return nil, err
 	}
-	pick := selection{room: m.config.Budget, seen: seenBy(s), ownless: "-"}
+	pick := selection{room: m.config.Budget, seen: seenBy(s), texts: map[string]bool{}, ownless: "-"}
+	if len(pick.seen) > 0 {
+		texts, err := m.store.Samenesses(pick.seen)
+		if err != nil {
+			return nil, err
+		}
+		for _, text := range texts {
+			pick.texts[text] = true
+		}
+	}
 	var query string
 	if prompt != nil {
 		// What a session itself said is still in its history, except after a summary or for a fresh agent.
@@ -82,7 +91,8 @@ func seenBy(s *engine.Session) (refs []string) {
 type selection struct {
 	room, global int // characters left, and spent on global entries
 	seen         []string
-	ownless      string // a session whose own entries are left out
+	texts        map[string]bool // the Sameness of what is seen or chosen, since both scopes may have a text
+	ownless      string          // a session whose own entries are left out
 	chosen       []projections.Entry
 	retracted    []projections.Entry
 }
@@ -95,12 +105,18 @@ func (m *Memory) retract(pick *selection, scopes []string) (successors []project
 	}
 	retired, err := m.store.Retired(pick.seen)
 	for _, entry := range retired {
-		entry.Content = projections.Cut(entry.Content, min(retractedText, (m.config.Budget+1)/2))
-		size := utf8.RuneCountInString(entry.Content)
-		if size > pick.room {
-			break
+		holds, err := m.isLive(scopes, entry.Content)
+		if err != nil {
+			return nil, err
 		}
-		pick.retracted, pick.room = append(pick.retracted, entry), pick.room-size
+		if !holds {
+			entry.Content = projections.Cut(entry.Content, min(retractedText, (m.config.Budget+1)/2))
+			size := utf8.RuneCountInString(entry.Content)
+			if size > pick.room {
+				break
+			}
+			pick.retracted, pick.room = append(pick.retracted, entry), pick.room-size
+		}
 		successor, err := m.store.Entry(entry.Stream, entry.SupersededBy)
 		if err != nil {
 			return nil, err
@@ -112,21 +128,29 @@ func (m *Memory) retract(pick *selection, scopes []string) (successors []project
 	return successors, err
 }
 
+// isLive reports whether any of the scopes has a live entry that says the same as content.
+func (m *Memory) isLive(scopes []string, content string) (bool, error) {
+	for _, stream := range scopes {
+		same, err := m.store.SameEntries(stream, content)
+		if err != nil || slices.ContainsFunc(same, func(entry projections.Entry) bool { return entry.State == projections.Live }) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 func (p *selection) fill(candidates []projections.Entry, globalLimit int) {
-	taken := make(map[string]bool, len(p.seen)+len(p.chosen))
-	for _, ref := range p.seen {
-		taken[ref] = true
-	}
-	for i := range p.chosen {
-		taken[p.chosen[i].Ref()] = true
-	}
 	for i := range candidates {
 		entry := &candidates[i]
 		size, global := utf8.RuneCountInString(entry.Content), entry.Stream == events.GlobalStream
-		if size > p.room || global && p.global+size > globalLimit || entry.SessionID == p.ownless || taken[entry.Ref()] {
+		if size > p.room || global && p.global+size > globalLimit || entry.SessionID == p.ownless {
 			continue
 		}
-		if p.chosen, p.room, taken[entry.Ref()] = append(p.chosen, *entry), p.room-size, true; global {
+		text := projections.Sameness(entry.Content)
+		if p.texts[text] {
+			continue
+		}
+		if p.chosen, p.room, p.texts[text] = append(p.chosen, *entry), p.room-size, true; global {
 			p.global += size
 		}
 	}

@@ -37,12 +37,18 @@ type searchArguments struct {
 
 func (m *Memory) searchTool(ctx context.Context, call engine.Call, arguments searchArguments) (engine.Result, error) {
 	var found []projections.Entry
-	for _, stream := range m.scopes(call.Session.Workspace) {
+	scopes, texts := m.scopes(call.Session.Workspace), map[string]bool{}
+	m.mirror.catchUp(scopes...)
+	for _, stream := range scopes {
 		matched, err := m.match(ctx, stream, arguments.Query, false, searchResults)
 		if err != nil {
 			return engine.Result{}, err
 		}
-		found = append(found, matched...)
+		for _, entry := range matched {
+			if text := projections.Sameness(entry.Content); !texts[text] {
+				found, texts[text] = append(found, entry), true
+			}
+		}
 	}
 	if len(found) == 0 {
 		return engine.Result{Content: "No note matches."}, nil

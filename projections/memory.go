@@ -161,11 +161,20 @@ func (s *Store) Staples(stream string, newest int, skip []string, session string
 	return entries, err
 }
 
+// referred selects the entries that a JSON array of refs names.
+const referred = `FROM json_each(?) ref CROSS JOIN memory
+	ON entry_id = substr(ref.value, instr(ref.value, '/') + 1) AND stream_id = substr(ref.value, 1, instr(ref.value, '/') - 1)`
+
+// Samenesses returns the Sameness of each entry among refs, in any state.
+func (s *Store) Samenesses(refs []string) (digests []string, err error) {
+	list, _ := events.Marshal(refs)
+	err = s.Select(&digests, `SELECT sameness `+referred, string(list))
+	return digests, err
+}
+
 // Retired returns the entries among refs that are superseded or forgotten.
 func (s *Store) Retired(refs []string) (entries []Entry, err error) {
 	list, _ := events.Marshal(refs)
-	err = s.Select(&entries, entryColumns+`FROM json_each(?) ref CROSS JOIN memory
-		ON entry_id = substr(ref.value, instr(ref.value, '/') + 1) AND stream_id = substr(ref.value, 1, instr(ref.value, '/') - 1)
-		WHERE state <> 'live'`, string(list))
+	err = s.Select(&entries, entryColumns+referred+` WHERE state <> 'live'`, string(list))
 	return entries, err
 }

@@ -133,6 +133,7 @@ type told struct {
 }
 
 // Told yields the context messages of one kind that the model can see, newest first.
+// A tool result with Refs counts as one of events.MemoryKind.
 func (s *State) Told(kind string) iter.Seq[*events.ContextInjected] {
 	return func(yield func(*events.ContextInjected) bool) {
 		for t := s.told; t != nil; t = t.previous {

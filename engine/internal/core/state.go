@@ -212,6 +212,9 @@ func (s *State) closeCall(seq int64, d *events.ToolResult) {
 	for _, file := range d.Files {
 		s.seen = &seen{previous: s.seen, File: file}
 	}
+	if len(d.Refs) > 0 {
+		s.told = &told{previous: s.told, seq: seq, ContextInjected: &events.ContextInjected{Kind: events.MemoryKind, Refs: d.Refs}}
+	}
 	if d.Outcome == "" {
 		s.Crashes = 0
 	}
