@@ -2,12 +2,18 @@ package main
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/sashabaranov/go-openai"
 
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/projections"
@@ -69,4 +75,63 @@ func TestErasedTextIsInNoFile(t *testing.T) {
 	equal(t, "hits for another session", len(call[projections.Found](s, 200, "GET /search?q=bystander", "").Hits), 1)
 	s.shutDown()
 	equal(t, "files with the text after a shutdown", strings.Join(r.filesHolding(secrets...), "\n"), "")
+}
+
+func TestErasureReachesTheEmbeddingCache(t *testing.T) {
+	// The cache has a byte for each dimension, scaled so that the largest is 127: these vectors can be read in its file.
+	const note, secretVector, keptVector = "The code word is zzxqnote", "\x7fsecret-vector", "\x7fpublic-vector"
+	const embedder = "memory: {embeddingModel: near/tiny}"
+	for _, atErasure := range []string{embedder, ""} {
+		t.Run(fmt.Sprint("in use=", atErasure != ""), func(t *testing.T) {
+			t.Parallel()
+			asked := make(chan struct{}, 100)
+			provider := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+				var body struct{ Input []string }
+				_ = json.NewDecoder(request.Body).Decode(&body)
+				var response openai.EmbeddingResponse
+				for i, text := range body.Input {
+					vector, embedding := keptVector, openai.Embedding{Index: i}
+					if strings.Contains(text, note) {
+						vector = secretVector
+					}
+					for _, part := range vector {
+						embedding.Embedding = append(embedding.Embedding, float32(part))
+					}
+					response.Data = append(response.Data, embedding)
+				}
+				_ = json.NewEncoder(w).Encode(response)
+				asked <- struct{}{}
+			}))
+			t.Cleanup(provider.Close)
+			r := newRig(t, fmt.Sprintf("  near: {baseUrl: %q}", provider.URL), embedder)
+			r.model.Enqueue(modeltest.Reply{Text: "ok"}, modeltest.Reply{Text: fmt.Sprintf(`[{"content":%q}]`, note)})
+			s := r.serve()
+			w, session := s.addWorkspace(r.home), s.create("hello")
+			s.settled(session)
+			s.do(200, "POST "+session+"/stop", "")
+			// One batch is saved before the next is asked for.
+			for _, next := range []string{"kept", "last", ""} {
+				select {
+				case <-asked:
+				case <-time.After(patience):
+					t.Fatal("an entry was not embedded")
+				}
+				if next != "" {
+					s.do(201, "POST "+w, fmt.Sprintf(`{"kind":"fact","content":%q}`, next))
+				}
+			}
+			s.shutDown()
+			secrets := []string{"xqnote", secretVector, projections.Sameness(note)}
+			contains(t, strings.Join(r.filesHolding(secrets...), "\n"), "embeddings.db: "+secrets[1], "embeddings.db: "+secrets[2])
+
+			r.reconfigure(embedder, atErasure)
+			s = r.serve()
+			s.do(200, "DELETE "+session+"?memory=true", "")
+			equal(t, "files with the note", strings.Join(r.filesHolding(secrets...), "\n"), "")
+			contains(t, strings.Join(r.filesHolding(keptVector), "\n"), "embeddings.db")
+			s.shutDown()
+			equal(t, "files with the note after a shutdown", strings.Join(r.filesHolding(secrets...), "\n"), "")
+			equal(t, "exit code of verify", r.run("verify").code, 0)
+		})
+	}
 }

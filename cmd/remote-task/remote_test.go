@@ -226,6 +226,9 @@ func TestRemoteMemory(t *testing.T) {
 	file := s.write("project/MEMORY.md", "\uFEFF- 2026-01-02 03:04 · Deploy on Fridays\r\n")
 	contains(t, s.expect(1, "memory", "list", "--workspace", "./project").stderr, "not a registered workspace")
 	id := s.line("memory", "add", "We use PostgreSQL", "--workspace", "./project", "--kind", "decision")
+	for _, saved := range []string{"- caf\xe9\n", "\xff\xfe-\x00 \x00a\x00"} {
+		contains(t, s.expect(1, "memory", "import", s.write("other.md", saved)).stderr, "other.md is not UTF-8")
+	}
 	equal(t, "import", s.line("memory", "import", file, "--workspace", "ws-"), "1 added, 0 skipped")
 	equal(t, "again", s.line("memory", "import", file, "--workspace", "./project"), "0 added, 1 skipped")
 	equal(t, "found", printed[[]client.Entry](s, "memory", "search", "postgresql", "--workspace", "ws-")[0].ID, id)
