@@ -77,6 +77,9 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 
 	a := wiring{settings: &settings, logger: logger, store: store, models: models, token: token, endpoints: endpoints, port: listener.Addr().(*net.TCPAddr).Port}.agent()
 	defer a.close()
+	if err := checkApprovals(&settings, a.builtIn); err != nil {
+		return err
+	}
 	if err := a.start(); err != nil {
 		return err
 	}

@@ -61,6 +61,17 @@ func TestBadConfigurationStopsTheStart(t *testing.T) {
 	}
 }
 
+func TestRequireApprovalMustMatchATool(t *testing.T) {
+	t.Parallel()
+	const server = "mcpServers: {wiki: {command: 'true'}}"
+	for _, entry := range []string{"Bash", "mcp__wikki__*", "mcp__wiki", "mcp__wiki__["} {
+		got := newRig(t, server, "requireApproval: [bash, '"+entry+"']").run("serve")
+		equal(t, entry, got.code, 1)
+		contains(t, got.stderr, `requireApproval has "`+entry+`"`)
+	}
+	newRig(t, server, "requireApproval: [bash, memory_save, 'task_*', 'future_*', 'mcp__*', '*delete*', mcp__wiki__edit]").serve()
+}
+
 func TestSettingsReachTheServer(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, "routePrefix: /file", "maxBodyBytes: 64", "authTokenFile: token", "skillDirs: [shelf]")

@@ -43,6 +43,8 @@ type agent struct {
 	tasks    *tasks.Tasks
 	webhooks *webhooks.Sender
 	metrics  *metrics.Metrics
+	// builtIn are the plugins that offer tools of our own.
+	builtIn []engine.Plugin
 }
 
 func openModels(settings *config.Config, logger *slog.Logger) (*model.Catalog, error) {
@@ -103,7 +105,9 @@ func (w wiring) agent() *agent {
 	})
 	a.memory = memory.New(a.engine, memoryConfig(settings, w.logger))
 	a.futures, a.tasks = future.New(a.engine, future.Config(settings.Future)), tasks.New(a.engine, tasksConfig(settings))
-	a.engine.Use(a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.futures.Plugin(), a.tasks.Plugin(), a.mcp.Plugin())
+	a.builtIn = []engine.Plugin{a.tools.Plugin(), a.skills.Plugin(a.engine), a.memory.Plugin(), a.futures.Plugin(), a.tasks.Plugin()}
+	a.engine.Use(a.builtIn...)
+	a.engine.Use(a.mcp.Plugin())
 	a.webhooks = webhooks.New(a.engine, webhooks.Config{Logger: w.logger, Endpoints: w.endpoints, Timeout: webhookTimeout, Delays: webhookDelays})
 	a.metrics = metrics.New(w.store, map[string]func() int{"distill": a.memory.Backlog, "webhooks": a.webhooks.Backlog})
 	a.engine.Use(a.webhooks.Plugin(), a.metrics.Plugin())
