@@ -111,7 +111,9 @@ func (r *reply) check() error {
 		return transient("ended the stream before a finish reason")
 	case "error", "abort", "aborted", "insufficient_system_resource":
 		return transient("gave up on the reply, with finish reason %q", r.finishReason)
-	case "length", "content_filter":
+	case "content_filter":
+		return &Error{Message: `withheld the reply or a part of it, with finish reason "content_filter"`}
+	case "length":
 		return nil
 	}
 	if r.text.Len() == 0 && len(r.calls) == 0 {

@@ -165,6 +165,8 @@ func TestFailures(t *testing.T) {
 		"only DONE":       {200, hi + "data: [DONE]\n", retry, "before a finish reason"},
 		"empty":           {200, deltas(`"reasoning":"hm"`) + stop, retry, "empty reply"},
 		"gave up":         {200, hi + `data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`, retry, "gave up"},
+		"filtered":        {200, `data: {"choices":[{"finish_reason":"content_filter"}]}`, final, "content_filter"},
+		"filtered midway": {200, hi + `data: {"choices":[{"finish_reason":"content_filter"}]}`, final, "content_filter"},
 		"HTML":            {200, "<html>\nSign in", retry, "check baseUrl; it sent: <html>Sign in"},
 		"plain JSON":      {200, `{"choices":[]}`, retry, "did not answer with an event stream"},
 		"JSON error":      {200, "{\n \"error\": {\"message\": \"no credit\", \"code\": 402}\n}", final, "no credit"},
