@@ -105,6 +105,16 @@ func TestEachCallNeedsItsOwnApproval(t *testing.T) {
 	equal(t, "audit", auditedApprovals(t, r), []string{"send approved", "look approved", "send rejected not-run"})
 }
 
+func TestAPromptIsToldWhatTheSessionWaitsFor(t *testing.T) {
+	r := waitingRig(t)
+	r.Model.Enqueue(replyCalling("send"))
+	id := r.Create("go")
+	openRequest(t, r, id)
+	_, err := r.Engine.Prompt(t.Context(), id, engine.PromptRequest{Prompt: "yes"})
+	equal(t, "refusal", code(err), "session-busy")
+	mentions(t, fmt.Sprint(err), "waitingFor")
+}
+
 func TestPauseWithdrawsARequest(t *testing.T) {
 	r := waitingRig(t)
 	r.Model.Enqueue(replyCalling("send", "look"))

@@ -103,7 +103,7 @@ func (tx *Tx) acceptPrompt(s *Session, req *PromptRequest) (*events.InboxQueued,
 	case Addressable(s) != nil:
 		return nil, Addressable(s)
 	case s.Phase() == projections.Running && req.Mode == "":
-		return nil, Refuse(Conflict, "session-busy", "the session is running: wait for it, or send mode queue, steer or interrupt")
+		return nil, busy(s)
 	case len(s.Inbox) >= limit && s.Phase() == projections.Running:
 		return nil, Refuse(Conflict, "inbox-full", "%d prompts are waiting already, which is the limit (maxInbox)", limit)
 	}
@@ -140,6 +140,14 @@ func (tx *Tx) command(s *Session, prompt string) (string, error) {
 		}
 	}
 	return "", nil
+}
+
+func busy(s *Session) error {
+	advice := "the session is running: wait for it"
+	if status := s.Status(); !status.Busy() {
+		advice = "the session is waiting for a person: answer the request in its waitingFor"
+	}
+	return Refuse(Conflict, "session-busy", "%s, or send mode queue, steer or interrupt", advice)
 }
 
 func stopped() error {

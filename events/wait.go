@@ -1,6 +1,9 @@
 package events
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"errors"
+)
 
 func init() {
 	register[WaitOpened]()
@@ -89,7 +92,10 @@ func (t *Texts) UnmarshalJSON(text []byte) error {
 		*t = make(Texts, 1)
 		return json.Unmarshal(text, &(*t)[0])
 	}
-	return json.Unmarshal(text, (*[]string)(t))
+	if json.Unmarshal(text, (*[]string)(t)) != nil {
+		return errors.New("each of answers must be a string or an array of strings")
+	}
+	return nil
 }
 
 // WaitClosed ends a wait. Answers are by the id of their question.

@@ -67,6 +67,7 @@ func TestSessionRefusals(t *testing.T) {
 		{"POST /sessions", `{"prompt":"x","workspace":"nope"}`, 400, "unknown-workspace", workspace},
 		{"POST /sessions", `{"prompt":"x","title":"` + strings.Repeat("t", 201) + `"}`, 400, "bad-request", "title"},
 		{"POST " + idle + "/prompt", `{"prompt":"x","mode":"now"}`, 400, "bad-request", "queue, steer or interrupt"},
+		{"POST " + idle + "/answers", `{"id":"x","answers":{"q":1}}`, 400, "bad-request", "a string or an array of strings"},
 		{"POST " + idle + "/pause", `{"force":true}`, 400, "bad-request", "force"},
 		{"POST " + stopped + "/restore", `{"skills":["nope"]}`, 400, "unknown-skill", "review"},
 		{"POST " + stopped + "/restore", `{"workspace":"nope"}`, 400, "unknown-workspace", workspace},
