@@ -83,6 +83,17 @@ func TestScenes(t *testing.T) {
 	}
 }
 
+func TestArgumentsReadAsTheyWereTyped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	const command = "true && cat < main.go > /dev/null"
+	id := r.Create("run: " + command)
+	r.Wait(id)
+	if arguments := enginetest.Logged[*events.AssistantMessage](r, id)[0].Calls[0].Arguments; !strings.Contains(arguments, command) {
+		t.Errorf("%s doesn't show %s", arguments, command)
+	}
+}
+
 func TestEachPromptStartsItsSceneAfresh(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

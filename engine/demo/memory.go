@@ -1,9 +1,10 @@
 package demo
 
 import (
-	"encoding/json"
 	"regexp"
 	"strings"
+
+	"github.com/remotetask/remote-task/events"
 )
 
 // These open the distiller's instruction, its question about a session without a workspace, and a recall.
@@ -64,6 +65,6 @@ func distill(question string) message {
 			notes = append(notes, note{"fact", fact, scope})
 		}
 	}
-	encoded, _ := json.Marshal(notes)
+	encoded, _ := events.Marshal(notes)
 	return say(`{"entries":%s,"summary":"Scripted demo summary: no model was asked."}`, encoded)
 }

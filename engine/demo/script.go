@@ -1,10 +1,11 @@
 package demo
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/remotetask/remote-task/events"
 )
 
 const notice = "(Scripted demo reply: no model was asked.) "
@@ -97,7 +98,7 @@ func say(format string, args ...any) message { return message{Content: fmt.Sprin
 func call(text, tool, arguments string, values ...string) message {
 	quoted := make([]any, len(values))
 	for i, value := range values {
-		quoted[i], _ = json.Marshal(value)
+		quoted[i], _ = events.Marshal(value)
 	}
 	return message{Content: text, Calls: []toolCall{{Function: function{Name: tool, Arguments: fmt.Sprintf(arguments, quoted...)}}}}
 }
