@@ -61,7 +61,7 @@ func count(t *testing.T, r *enginetest.Rig, query string) (n int) {
 // awaitStreamed returns once the engine has read that much of the attempt in flight.
 func awaitStreamed(t *testing.T, r *enginetest.Rig, id, text, reasoning string) {
 	t.Helper()
-	live, _ := r.Engine.Live(id, state(t, r, id).Seq)
+	live := r.Engine.Live(id, state(t, r, id).Seq)
 	if live == nil {
 		t.Fatalf("no attempt is in flight:\n%s", r.Dump(id))
 	}

@@ -98,15 +98,17 @@ func TestStorageIsLinearInWhatWasSaid(t *testing.T) {
 	id := r.Create("first")
 	r.Wait(id)
 	const stored = `SELECT sum(length(data)) + (SELECT sum(length(content)) FROM blobs) FROM events`
-	var growth []int
-	for turn := range 20 {
+	// growth is what each of that many turns adds, on average.
+	growth := func(turns int) int {
 		before := count(t, r, stored)
-		r.Prompt(id, fmt.Sprintf("%1000d", turn))
-		r.Wait(id)
-		growth = append(growth, count(t, r, stored)-before)
+		for turn := range turns {
+			r.Prompt(id, fmt.Sprintf("%50d", turn))
+			r.Wait(id)
+		}
+		return (count(t, r, stored) - before) / turns
 	}
-	if first, last := growth[0], growth[len(growth)-1]; first > 3000 || last > first+50 {
-		t.Errorf("turns of 2,000 bytes took %v", growth)
+	if first, later := growth(1), growth(199); first > 1000 || later > first+10 {
+		t.Errorf("a turn of 100 bytes took %d at first, and then %d on average", first, later)
 	}
 	blobs := count(t, r, `SELECT count(*) FROM blobs`)
 	r.Wait(r.Create("another"))

@@ -18,24 +18,18 @@ type Live struct {
 }
 
 // Live returns the attempt that is in flight for a reader who has the session's events up to seq, or nil.
-// After a commit the engine catches up a moment later than a reader may, and settled is false until it has.
-func (e *Engine) Live(id string, seq int64) (live *Live, settled bool) {
+// A reader can be ahead of the engine for a moment. It then gets nil, and the wake-up for that commit is still to come.
+func (e *Engine) Live(id string, seq int64) *Live {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := e.runs[id]
-	if r == nil || r.work == nil || r.work.live == nil || r.work.seq > seq {
-		return nil, true
+	if r == nil || r.work == nil || r.work.seq > seq {
+		return nil
 	}
-	if r.work.seq == seq {
-		return r.work.live, true
+	if r.work.seq < seq && (r.latest == nil || r.latest.Seq < seq || r.latest.StepSeq != r.work.seq) {
+		return nil
 	}
-	if r.latest == nil || r.latest.Seq < seq {
-		return nil, false
-	}
-	if r.latest.StepSeq != r.work.seq {
-		return nil, true
-	}
-	return r.work.live, true
+	return r.work.live
 }
 
 // Read returns everything so far, and a channel that is closed when there is more.

@@ -37,10 +37,7 @@ func (s *Server) events(c echo.Context) error {
 		return (&follower{engine: s.engine, c: c, id: id, after: min(after, status.Seq)}).follow()
 	}
 	page, more, err := s.engine.Store().Read(id, after, limit)
-	list := struct {
-		Events []events.Event `json:"events"`
-		paging
-	}{append([]events.Event{}, page...), paging{HasMore: more}}
+	list := eventPage{append([]events.Event{}, page...), paging{HasMore: more}}
 	if more {
 		list.NextAfter = page[len(page)-1].Seq
 	}
@@ -141,12 +138,7 @@ func (f *follower) finishLive(data events.Data) {
 
 // addLive adds the tokens that the client lacks, once it has the step/start that they belong to.
 func (f *follower) addLive() (grown <-chan struct{}) {
-	live, settled := f.engine.Live(f.id, f.after)
-	if !settled {
-		soon := make(chan struct{})
-		time.AfterFunc(time.Millisecond, func() { close(soon) })
-		return soon
-	}
+	live := f.engine.Live(f.id, f.after)
 	if live == nil {
 		return nil
 	}

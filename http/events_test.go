@@ -143,6 +143,62 @@ func TestARetryStreamsFromTheStart(t *testing.T) {
 	equal(t, "delta", s.nextDelta(), delta{r.AwaitEvent(id, "step/start", 2).Seq, 2, "text", 0, "right"})
 }
 
+func TestAStreamThatIsAheadOfTheEngineStillGetsTokens(t *testing.T) {
+	t.Parallel()
+	onDisk, release := make(chan struct{}), make(chan struct{})
+	// The engine learns of a commit stream by stream, so holding it at the first leaves it behind on the second.
+	hold := engine.Plugin{Committed: func(appended []events.Event) {
+		if _, ok := appended[0].Data.(*events.SettingsSaved); ok {
+			close(onDisk)
+			select {
+			case <-release:
+			case <-t.Context().Done():
+			}
+		}
+	}}
+	r := newRig(t, setup{Config: enginetest.Config{Plugins: func(*enginetest.Rig) []engine.Plugin { return []engine.Plugin{hold} }}})
+	id, _ := r.running(modeltest.Reply{Text: "so far"})
+	path := "/sessions/" + id + "/events"
+	want := r.follow(path).nextDelta()
+	committed := make(chan error, 1)
+	go func() {
+		committed <- r.Engine.Update(t.Context(), id, func(tx *engine.Tx) error {
+			tx.Emit(events.GlobalStream, &events.SettingsSaved{})
+			_, err := tx.Session(id)
+			if err == nil {
+				tx.Emit(id, &events.InboxQueued{MessageID: engine.NewID(), Content: "next"})
+			}
+			return err
+		})
+	}()
+	<-onDisk
+	ahead := r.follow(fmt.Sprint(path, "?after=", want.StepSeq))
+	ahead.until("inbox/queued")
+	close(release)
+	must(t, <-committed)
+	equal(t, "delta", ahead.nextDelta(), want)
+}
+
+func TestDeltasTakeNoStorage(t *testing.T) {
+	t.Parallel()
+	const deltas = 10_000
+	say, slow := dictation(t)
+	r := newRig(t, slow)
+	id := r.Create("hello")
+	for range deltas {
+		say <- member("content", "x")
+	}
+	close(say)
+	status := r.Wait(id)
+	equal(t, "the reply's length", len(enginetest.Logged[*events.AssistantMessage](r.Rig, id)[0].Content), deltas)
+	var stored int
+	_, err := r.Store.Get(&stored, `SELECT sum(length(data)) FROM events`)
+	must(t, err)
+	if status.Seq != 7 || stored > deltas+2000 {
+		t.Errorf("%d deltas of one byte took %d events and %d bytes", deltas, status.Seq, stored)
+	}
+}
+
 func TestAStreamCatchesUpOverManyPages(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, setup{})

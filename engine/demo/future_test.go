@@ -54,7 +54,7 @@ func TestAPausedReplyGoesOnWhereItStopped(t *testing.T) {
 	t.Parallel()
 	r := futureRig(t, demo.Provider{Pace: 20 * time.Millisecond})
 	whole, id := r.Create("run:"), r.Create("run:")
-	live, _ := r.Engine.Live(id, r.AwaitEvent(id, "step/start", 1).Seq)
+	live := r.Engine.Live(id, r.AwaitEvent(id, "step/start", 1).Seq)
 	for live != nil {
 		text, _, grown := live.Read()
 		if text != "" {
