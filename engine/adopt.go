@@ -18,16 +18,19 @@ func (tx *Tx) Adopt(before *Session, logged []events.Event, blobs []string) *Ses
 	for i := range logged {
 		core.Apply(s, &logged[i])
 	}
-	if stream.Events = append(stream.Events, logged...); s.Stopped {
-		return s
-	}
-	for _, wait := range s.Waits {
-		if wait.SessionID != id { // a descendant's, which did not come along
-			tx.Emit(id, &events.WaitClosed{ID: wait.ID, Outcome: events.Withdrawn})
+	if stream.Events = append(stream.Events, logged...); !s.Stopped {
+		for _, wait := range s.Waits {
+			if wait.SessionID != id { // a descendant's, which did not come along
+				tx.Emit(id, &events.WaitClosed{ID: wait.ID, Outcome: events.Withdrawn})
+			}
 		}
+		// A history that is cut inside a commit can have calls open outside any turn.
+		tx.closeWork(s)
+		tx.Stop(s)
 	}
-	// A history that is cut inside a commit can have calls open outside any turn.
-	tx.closeWork(s)
-	tx.Stop(s)
+	// Its children stayed behind, or arrive stopped, so none of them would ever settle its work.
+	for _, work := range s.Active {
+		tx.Emit(id, &events.ChildSettled{SessionID: work.SessionID, MessageID: work.MessageID, Outcome: string(events.Cancelled)})
+	}
 	return s
 }

@@ -3,6 +3,7 @@ package events
 func init() {
 	register[WebhooksConfigured]()
 	register[WebhookAttempted]()
+	register[WebhookSkipped]()
 }
 
 // WebhookStream holds the progress of webhook deliveries.
@@ -28,3 +29,11 @@ type WebhookAttempted struct {
 }
 
 func (*WebhookAttempted) Type() Type { return "webhook/attempted" }
+
+// WebhookSkipped commits with an import. No endpoint is sent the session's events through ToSeq.
+type WebhookSkipped struct {
+	SessionID string `json:"sessionId"`
+	ToSeq     int64  `json:"toSeq"`
+}
+
+func (*WebhookSkipped) Type() Type { return "webhook/skipped" }

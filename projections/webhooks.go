@@ -2,8 +2,12 @@ package projections
 
 import "github.com/remotetask/remote-task/events"
 
-// webhookProjection, followed by an endpoint's id, names that endpoint's cursors.
-const webhookProjection = "webhook:"
+const (
+	// webhookProjection, followed by an endpoint's id, names that endpoint's cursors.
+	webhookProjection = "webhook:"
+	// skipProjection names the cursors that hold for every endpoint.
+	skipProjection = "webhook-skip"
+)
 
 func (r *rows) webhooks(e *events.Event) {
 	switch d := e.Data.(type) {
@@ -18,6 +22,8 @@ func (r *rows) webhooks(e *events.Event) {
 		}
 		r.add(`DELETE FROM webhook_retries WHERE stream_id = ? AND endpoint = ?`, d.SessionID, d.Endpoint)
 		r.cursor(webhookProjection+d.Endpoint, d.SessionID, d.Seq)
+	case *events.WebhookSkipped:
+		r.cursor(skipProjection, d.SessionID, d.ToSeq)
 	}
 }
 
@@ -29,7 +35,7 @@ func (s *Store) Webhooks() (endpoints []string, err error) {
 
 // owed selects the events of session s.session_id that the endpoint in parameter 1 may have yet to hear of.
 const owed = ` FROM events e WHERE e.stream_id = s.session_id AND e.type IN ('turn/end', 'wait/opened') AND e.erased_digest IS NULL
-	AND e.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = '` + webhookProjection + `' || ?1 AND stream_id = s.session_id), 0)
+	AND e.seq > coalesce((SELECT max(seq) FROM projection_cursors WHERE projection IN ('` + webhookProjection + `' || ?1, '` + skipProjection + `') AND stream_id = s.session_id), 0)
 	AND e.at >= (SELECT since FROM webhooks WHERE endpoint = ?1) `
 
 // Delivery is an event that an endpoint is owed, with the failed attempts at it so far.

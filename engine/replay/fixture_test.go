@@ -6,18 +6,25 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/enginetest"
+	"github.com/remotetask/remote-task/engine/future"
 	"github.com/remotetask/remote-task/engine/model"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/engine/skills"
+	"github.com/remotetask/remote-task/engine/tasks"
 	"github.com/remotetask/remote-task/engine/tools"
+	"github.com/remotetask/remote-task/engine/webhooks"
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/memory"
 )
@@ -46,6 +53,19 @@ func TestFixturesVerifyAndReplay(t *testing.T) {
 	}
 }
 
+// A test of the events package holds the page's headings to the registered types.
+func TestTheFixtureHasEveryTypeOfEvent(t *testing.T) {
+	page, err := os.ReadFile("../../docs/events.md")
+	must(t, err)
+	var documented []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (\w+/[\w-]+)\s*$`).FindAllStringSubmatch(string(page), -1) {
+		documented = append(documented, heading[1])
+	}
+	slices.Sort(documented)
+	equal(t, "types", scalar[string](t, unpack(t, currentFixture),
+		`SELECT group_concat(type, ' ' ORDER BY type) FROM (SELECT DISTINCT type FROM events WHERE erased_digest IS NULL)`), strings.Join(documented, " "))
+}
+
 func TestWriteFixture(t *testing.T) {
 	if !*writeFixture {
 		t.Skip("give -write-fixture")
@@ -55,6 +75,8 @@ func TestWriteFixture(t *testing.T) {
 	must(t, os.CopyFS(fixtureProject, os.DirFS("testdata/project")))
 	r, notes := fixtureRig(t)
 	populate(t, r, notes)
+	populateTrees(t, r)
+	populateTheRest(t, r, notes())
 
 	copied := filepath.Join(t.TempDir(), events.FileName)
 	must(t, r.Store.CopyTo(t.Context(), copied))
@@ -73,16 +95,24 @@ func TestWriteFixture(t *testing.T) {
 func fixtureRig(t *testing.T) (*enginetest.Rig, func() *memory.Memory) {
 	var notes *memory.Memory
 	var set *tools.Set
+	var sender *webhooks.Sender
+	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	t.Cleanup(receiver.Close)
 	r := enginetest.New(t, enginetest.Config{
 		Models:  []model.Spec{{ID: "large", Price: &events.Price{Input: 1, CachedInput: 0.1, Output: 4}}, {ID: "small", ContextWindow: 4000}},
 		Options: func(o *engine.Options) { o.DefaultCwd = fixtureProject },
 		Plugins: func(r *enginetest.Rig) []engine.Plugin {
 			set = tools.New(tools.Config{DataDir: r.DataDir})
 			notes = memory.New(r.Engine, memory.Config{Logger: slog.New(slog.DiscardHandler), Global: true, Budget: 2000, MaxEntries: 400, RetryDelay: time.Second})
-			library := skills.New([]string{filepath.Join(fixtureProject, "skills")}, fixtureProject)
-			return []engine.Plugin{set.Plugin(), library.Plugin(r.Engine), notes.Plugin()}
+			library := skills.New([]string{filepath.Join(fixtureProject, "skills")}, fixtureProject, tasks.Skill())
+			sender = webhooks.New(r.Engine, webhooks.Config{Logger: slog.New(slog.DiscardHandler), Endpoints: []webhooks.Endpoint{{URL: receiver.URL}}, Timeout: time.Minute})
+			must(t, sender.Start())
+			return []engine.Plugin{
+				set.Plugin(), library.Plugin(r.Engine), notes.Plugin(), sender.Plugin(),
+				future.New(r.Engine, future.Config{MaxSteps: 5, MaxDepth: 1}).Plugin(), tasks.New(r.Engine, fixtureTasks).Plugin(),
+			}
 		},
-		Close: func() { notes.Close(); set.Close() },
+		Close: func() { sender.Close(); notes.Close(); set.Close() },
 	})
 	r.Model.Respond(func(request modeltest.Request) modeltest.Reply {
 		if last := request.Last().Content; strings.Contains(last, "\nThe conversation:\n") {

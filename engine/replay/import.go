@@ -39,6 +39,7 @@ func Import(ctx context.Context, store *projections.Store, archive *Archive) (re
 				continue
 			}
 			s := tx.Adopt(&state, stream[known:], archive.blobs)
+			tx.Emit(events.WebhookStream, &events.WebhookSkipped{SessionID: s.ID, ToSeq: s.Seq})
 			if s.Said > 0 {
 				// What was said elsewhere is not this machine's to remember.
 				tx.Emit(events.GlobalStream, &events.MemoryDistilled{SessionID: s.ID, FromSeq: stream[known].Seq, ToSeq: s.Seq, Said: s.Said})

@@ -32,7 +32,8 @@ func importText(t testing.TB, store *projections.Store, text string) (replay.Imp
 
 func TestImportedSessionsAreStoppedAndReplay(t *testing.T) {
 	source := unpack(t, currentFixture)
-	for title, sessions := range map[string]int{"tools": 1, "fork of a fork": 3, "paused": 1, "compacted": 1, "waiting": 1} {
+	for title, sessions := range map[string]int{"tools": 1, "fork of a fork": 3, "paused": 1, "compacted": 1, "waiting": 1,
+		"coordinator": 1, "waiting coordinator": 1, "future": 1, "waiting future": 1} {
 		t.Run(title, func(t *testing.T) {
 			t.Parallel()
 			id := titled(t, source, title)
@@ -44,6 +45,7 @@ func TestImportedSessionsAreStoppedAndReplay(t *testing.T) {
 			equal(t, "replayed sessions", sound(t, r.DataDir).Sessions, int64(sessions))
 			equal(t, "work left", scalar[int](t, r.DataDir, `SELECT (SELECT count(*) FROM sessions WHERE phase <> 'stopped' OR blocked)
 				+ (SELECT count(*) FROM inbox WHERE state NOT IN ('done', 'discarded')) + (SELECT count(*) FROM tool_calls WHERE result_seq IS NULL)`), 0)
+			equal(t, "active children", r.Status(id).ActiveChildren, 0)
 			undistilled, _, err := r.Store.Undistilled("", 1)
 			must(t, err)
 			equal(t, "sessions to distil", len(undistilled), 0)

@@ -1,6 +1,7 @@
 package webhooks
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/enginetest"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/engine/replay"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -146,6 +148,38 @@ func TestDeliveryOutlivesCrashesAndSkipsWhatCameBefore(t *testing.T) {
 	r.Prompt(id, "four")
 	if d := hook.next(); d.Data.Turn != 4 {
 		t.Errorf("after a restart, turn %d came again", d.Data.Turn)
+	}
+}
+
+func TestAnImportedSessionsPastIsNotDelivered(t *testing.T) {
+	t.Parallel()
+	hook := newReceiver(t, 200)
+	r, elsewhere := newRig(t, &Config{Endpoints: []Endpoint{hook.Endpoint}}), newRig(t, &Config{})
+	// The second turn is open, so the import itself ends one too.
+	elsewhere.Advance(time.Minute)
+	elsewhere.Model.Enqueue(modeltest.Reply{Text: "done"}, modeltest.Reply{Calls: []modeltest.Call{{Name: "ask"}}})
+	id := elsewhere.Wait(elsewhere.Create("one")).SessionID
+	elsewhere.Prompt(id, "two")
+	elsewhere.Wait(id)
+
+	var file bytes.Buffer
+	if _, err := replay.Export(t.Context(), elsewhere.Store.Log, id, &file); err != nil {
+		t.Fatal(err)
+	}
+	archive, err := replay.ReadArchive(&file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := replay.Import(t.Context(), r.Store, archive); err != nil {
+		t.Fatal(err)
+	}
+	r.Restart()
+	if _, err := r.Engine.Restore(t.Context(), id, engine.RestoreRequest{}); err != nil {
+		t.Fatal(err)
+	}
+	r.Prompt(id, "three")
+	if d := hook.next(); d.Data.Turn != 3 {
+		t.Errorf("the first delivery: %+v", d)
 	}
 }
 
