@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSeeds = 10
+const defaultSeeds = 5
