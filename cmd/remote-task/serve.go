@@ -84,7 +84,8 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return err
 	}
 
-	logger.Info("listening", "url", "http://"+listener.Addr().String()+settings.RoutePrefix, "data", settings.DataDir)
+	url := "http://" + listener.Addr().String() + settings.RoutePrefix
+	logger.Info("listening", "url", url, "console", url+"/ui/", "data", settings.DataDir)
 	return http.New(http.Options{
 		Engine: a.engine, Skills: a.skills, Memory: a.memory, Futures: a.futures, Tasks: a.tasks, Metrics: a.metrics.Handler(), Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
 		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
