@@ -82,6 +82,9 @@ func decode(raw []byte, into any) error {
 	if !utf8.Valid(raw) {
 		return badRequest("the body is not UTF-8")
 	}
+	if tooDeep(raw) {
+		return badRequest("the body is nested more than %d levels deep", maxNesting)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(raw))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(into)
@@ -101,7 +104,8 @@ func decode(raw []byte, into any) error {
 	case len(bytes.TrimSpace(raw[decoder.InputOffset():])) > 0:
 		return badRequest("the body goes on after its JSON object, at byte %d", decoder.InputOffset())
 	}
-	return nil
+	_, err = checkMembers(bytes.TrimSpace(raw)[1:], reflect.TypeOf(into).Elem())
+	return err
 }
 
 func jsonKind(t reflect.Type) string {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/net/netutil"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/future"
@@ -66,6 +65,7 @@ func New(options Options) *Server {
 
 func (s *Server) routes(api *echo.Group) {
 	api.GET("/health", s.health)
+	api.GET("/openapi.json", s.openAPI)
 	api.GET("/models", s.models)
 	api.GET("/skills", s.skills)
 	s.consoleRoutes(api)
@@ -115,16 +115,23 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.echo.Serv
 
 // Serve answers requests until ctx ends. That also ends streams and waits, which would otherwise hold up the shutdown.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
+	admitted := &gate{Listener: listener, limit: int64(s.options.MaxConnections)}
+	defer admitted.refusals.Wait()
 	server := &http.Server{
 		Handler:           s,
 		BaseContext:       func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: headerTimeout,
-		IdleTimeout:       idleTimeout,
-		MaxHeaderBytes:    maxHeaderBytes,
-		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+		// These two cover the bodies that no handler reads, and the answers that don't go through send. Neither ends a wait
+		// or a stream: the first is lifted once the body is in, and each write renews the second.
+		ReadTimeout:    bodyTimeout,
+		WriteTimeout:   writeTimeout,
+		ConnState:      admitted.track,
+		IdleTimeout:    idleTimeout,
+		MaxHeaderBytes: maxHeaderBytes,
+		ErrorLog:       slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(netutil.LimitListener(listener, s.options.MaxConnections)) }()
+	go func() { failed <- server.Serve(admitted) }()
 	select {
 	case err := <-failed:
 		return err
@@ -146,9 +153,7 @@ func (s *Server) health(c echo.Context) error {
 	if err := s.engine.Store().Healthy(); err != nil {
 		return err
 	}
-	return answer(c, http.StatusOK, struct {
-		OK bool `json:"ok"`
-	}{true}, nil)
+	return answer(c, http.StatusOK, healthy{true}, nil)
 }
 
 func (s *Server) models(c echo.Context) error {
@@ -157,7 +162,7 @@ func (s *Server) models(c echo.Context) error {
 
 func (s *Server) skills(c echo.Context) error {
 	cwd := s.options.DefaultCwd
-	if id := c.QueryParam("workspace"); id != "" {
+	if id := engine.ResolveWorkspace(c.QueryParam("workspace")); id != "" {
 		workspace, err := s.engine.Workspace(id)
 		if err != nil {
 			return err
