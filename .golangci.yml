@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [browser, live]
+  build-tags: [browser, live, soak]
   allow-parallel-runners: true
 
 linters:

@@ -1,12 +1,13 @@
 GO ?= go
 PREFIX ?= $(HOME)/.local
+FUZZTIME ?= 1m
 LINT_VERSION := 2.15.0
 
 # Any of these says that the user has chosen a provider, so `make run` leaves out --demo.
 PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
 DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
 
-.PHONY: bench build run test test-browser test-live soak soak-simulation soak-planted lint linter install clean
+.PHONY: bench build run test test-browser test-live soak soak-simulation soak-planted soak-server fuzz lint linter install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
@@ -27,7 +28,7 @@ test-live:
 bench: build
 	$(GO) run ./cmd/remote-task/internal/bench $(ARGS)
 
-soak: soak-simulation soak-planted
+soak: soak-simulation soak-planted soak-server
 
 soak-simulation: SEEDS ?= 100000
 soak-simulation:
@@ -36,9 +37,21 @@ soak-simulation:
 soak-planted:
 	$(GO) test ./cmd/remote-task/internal/simulation -run '^TestPlantedBugs$$' -count=1 -timeout 30m -v -planted
 
+soak-server:
+	$(GO) test -tags soak -run '^TestSoak' -count=1 -timeout 2h -v ./cmd/remote-task $(SOAK_FLAGS)
+
+# go test fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(grep -rl --include='*_test.go' '^func Fuzz' . | xargs -n 1 dirname | sort -u); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9]*\).*/\1/p' $$package/*_test.go); do \
+			echo "$$package $$target"; \
+			$(GO) test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $$package; \
+		done; \
+	done
+
 lint: linter
 	@files=$$("$$($(GO) env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt would change: $$files"; exit 1; }
-	$(GO) vet -tags browser,live ./...
+	$(GO) vet -tags browser,live,soak ./...
 	bin/golangci-lint run
 
 linter:
