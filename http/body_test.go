@@ -29,7 +29,7 @@ func TestBadBodies(t *testing.T) {
 		`{"prompt":"x","model":"small"}`:      "model must be an object",
 		`{"prompt":"x","model":{"maxTokens":1.5}}`:   "model.maxTokens must be a whole number",
 		`{"prompt":"x","model":{"temperature":"0"}}`: "model.temperature must be a number",
-		strings.Repeat("[", maxBody):                 "not valid JSON",
+		strings.Repeat("[", maxBody):                 "nested more than 128 levels",
 	} {
 		r.refuses(refusal{"POST /sessions", body, 400, "bad-request", cause})
 	}
