@@ -13,7 +13,12 @@ import (
 	"github.com/remotetask/remote-task/migrations"
 )
 
-const maxBatch = 512
+const (
+	maxBatch = 512
+	// batchesPerCheckpoint starts the WAL over before a light load has grown it far. A sync of blocks that the file
+	// already has takes a third of the time of one that extends it. A heavy load reaches wal_autocheckpoint first.
+	batchesPerCheckpoint = 64
+)
 
 // writerPragmas are set in this order, and read back, because SQLite ignores a pragma that it can't honour.
 var writerPragmas = []struct{ name, value, readBack string }{
@@ -101,6 +106,7 @@ func (w *writer) submit(j *job) error {
 func (w *writer) run() {
 	defer close(w.stopped)
 	var batch []*job
+	batches := 0
 	for j := range w.jobs {
 		if j.alone == nil {
 			if batch = append(batch, j); len(w.jobs) == 0 {
@@ -116,6 +122,9 @@ func (w *writer) run() {
 		if j.alone != nil {
 			j.err = j.alone(w)
 			close(j.done)
+		}
+		if batches++; batches%batchesPerCheckpoint == 0 {
+			_ = w.exec(`PRAGMA wal_checkpoint(PASSIVE)`) // a later one does what this one couldn't
 		}
 	}
 }
