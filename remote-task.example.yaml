@@ -6,6 +6,7 @@ listen: 127.0.0.1:3080
 routePrefix: /remote-task
 logLevel: info
 # dataDir: ~/.local/share/remote-task
+# databaseUrl: postgres://remote_task@db.internal/remote_task
 
 # Listening beyond loopback needs one of these two.
 # authTokenEnv: REMOTE_TASK_TOKEN

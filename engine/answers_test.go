@@ -217,7 +217,7 @@ func TestWaitingSessionsHoldNoGoroutine(t *testing.T) {
 	r.Restart()
 	awaitNoDrivers(t)
 	t.Logf("%d sessions wait, and the process has %d goroutines", len(ids), runtime.NumGoroutine())
-	equal(t, "waiting", count(t, r, `SELECT count(*) FROM sessions WHERE json_array_length(status, '$.waitingFor') = 1`), len(ids))
+	equal(t, "waiting", count(t, r, `SELECT count(*) FROM sessions WHERE (SELECT count(*) FROM json_each(status, '$.waitingFor')) = 1`), len(ids))
 	equal(t, "answer", answerWith(t, r, openRequest(t, r, ids[0]), `{"approve":true}`), "")
 	equal(t, "reply", r.Wait(ids[0]).LastReply, "done")
 }

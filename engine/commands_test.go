@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -48,7 +49,7 @@ func TestBadRequestsNameTheCauseAndAppendNothing(t *testing.T) {
 		{noPrompt, "prompt-not-found", "nope"},
 		{save(engine.WorkspaceRequest{Path: "relative"}), "bad-path", "absolute"},
 		{save(engine.WorkspaceRequest{Path: r.Cwd + "/nope"}), "bad-path", "no such file"},
-		{save(engine.WorkspaceRequest{Path: r.Store.Path()}), "bad-path", "not a directory"},
+		{save(engine.WorkspaceRequest{Path: os.DevNull}), "bad-path", "not a directory"},
 		{save(engine.WorkspaceRequest{Path: r.Cwd, Title: new(strings.Repeat("x", 201))}), "bad-request", "200"},
 		{e.DeleteWorkspace(ctx, id), "workspace-not-found", id},
 	} {

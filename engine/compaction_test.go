@@ -151,7 +151,7 @@ func TestStepTooLargeToSummariseDoesNotWedge(t *testing.T) {
 		id := r.Create("FIRST!" + strings.Repeat("zh ", 40))
 		mentions(t, r.Wait(id).Error, "context")
 		turnEndsWell(t, r, id, "fewer")
-		refused := count(t, r, `SELECT count(*) FROM events WHERE type = 'step/failed' AND data ->> 'overflow'`)
+		refused := count(t, r, `SELECT count(*) FROM events WHERE type = 'step/failed' AND data ->> 'overflow' IS NOT NULL`)
 		equal(t, "billed requests", count(t, r, `SELECT count(*) FROM audit_usage`), len(r.Model.Requests())-refused)
 		equal(t, "steps without a request", count(t, r, `SELECT count(*) FROM audit_usage WHERE input_tokens = 0`), 0)
 	}
@@ -258,5 +258,5 @@ func TestSummaryAnsweredWithCalls(t *testing.T) {
 		mentions(t, newestRequest(r).Messages[1].Content, c.kept)
 	}
 	equal(t, "billed requests", count(t, r, `SELECT count(*) FROM audit_usage`), len(r.Model.Requests()))
-	equal(t, "tokens in the statuses", count(t, r, `SELECT sum(status ->> '$.usage.inputTokens') FROM sessions`), count(t, r, `SELECT sum(input_tokens) FROM audit_usage`))
+	equal(t, "tokens in the statuses", count(t, r, `SELECT sum(CAST(status ->> '$.usage.inputTokens' AS INTEGER)) FROM sessions`), count(t, r, `SELECT sum(input_tokens) FROM audit_usage`))
 }

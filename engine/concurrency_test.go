@@ -58,8 +58,8 @@ func TestTenSessionsShareThreePlacesWhileClientsPoll(t *testing.T) {
 			t.Errorf("session %d: %+v, %v", i, fate, err)
 		}
 	})
-	most := count(t, r, `SELECT max(open) FROM (SELECT sum(iif(type = 'step/start', 1, -1)) OVER (ORDER BY position) AS open
-		FROM events WHERE type IN ('step/start', 'assistant/message'))`)
+	most := count(t, r, `SELECT max(open) FROM (SELECT sum(CASE type WHEN 'step/start' THEN 1 ELSE -1 END) OVER (ORDER BY position) AS open
+		FROM events WHERE type IN ('step/start', 'assistant/message')) steps`)
 	if most > 3 {
 		t.Errorf("%d requests were in flight at once", most)
 	}

@@ -28,6 +28,9 @@ type plan struct {
 func (e *Engine) drive(r *run, w *work) {
 	for {
 		record := func(*Tx, *Session) {}
+		if w != nil && e.node != nil {
+			e.node.AwaitLease(w.ctx) // a node that was frozen since the commit must begin nothing
+		}
 		if w != nil && w.ctx.Err() == nil {
 			record = e.perform(w)
 		}
@@ -63,7 +66,7 @@ func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int
 				record(tx, s)
 				next, err = tx.advance(s)
 				seq = s.Seq
-				e.assign(r, next.work)
+				tx.drive(r, next.work)
 				return err
 			})
 		})
@@ -71,6 +74,10 @@ func (e *Engine) proceed(r *run, record func(*Tx, *Session)) (next plan, seq int
 			return next, seq
 		}
 		e.assign(r, nil)
+		if errors.Is(err, events.ErrNotOwner) {
+			r.lease = events.Lease{}
+			return plan{}, events.End
+		}
 		if windingDown {
 			return plan{}, events.End
 		}
@@ -182,7 +189,7 @@ func (tx *Tx) windDown(s *Session, action core.Action) {
 // begin adds the session's first steps to a command's commit, if it can have a place at once.
 // That saves the turn a sync. Otherwise the commit wakes it.
 func (tx *Tx) begin(s *Session) error {
-	if tx.patient || core.Next(s) == nil {
+	if tx.patient || core.Next(s) == nil || tx.engine.drivenElsewhere(s) {
 		return nil
 	}
 	if tx.started = tx.engine.reserve(s.ID); tx.started == nil {
@@ -192,7 +199,7 @@ func (tx *Tx) begin(s *Session) error {
 	if err != nil {
 		return ErrSlow // the command is sound, so it commits alone and the driver meets the error
 	}
-	tx.engine.assign(tx.started, next.work)
+	tx.drive(tx.started, next.work)
 	return nil
 }
 

@@ -76,8 +76,13 @@ type Plugin struct {
 	Purge func(*Engine) error
 	// Attempted hears of each request to a model that ran to its end. It must not block.
 	Attempted func(Attempt)
-	// Committed hears of events that are on disk. It must not block.
+	// Committed hears of events that this node has put on disk. It must not block.
 	Committed func(appended []events.Event)
+	// StoppedElsewhere hears that another node has stopped a session. It must not block.
+	StoppedElsewhere func(session string)
+	// CatchUp looks in the log for what Committed may have missed: on a node that has gone, or in a commit whose
+	// answer was lost. It must not block.
+	CatchUp func()
 }
 
 // Engine runs the sessions of one store.
@@ -93,6 +98,12 @@ type Engine struct {
 	// lineage keeps a fork from being made while its base is being erased.
 	lineage sync.RWMutex
 
+	// node is nil unless the log is shared.
+	node         *events.Node
+	relays       relays
+	purging      sync.Mutex
+	purgeWaiting atomic.Bool
+
 	// stopping is cancelled by Close, and with it all work in flight.
 	stopping context.Context
 	stop     context.CancelFunc
@@ -102,6 +113,7 @@ type Engine struct {
 	runs     map[string]*run
 	queue    []string // sessions that wait for a place
 	enqueued map[string]bool
+	mayDrive bool // a node may not until it has joined
 }
 
 // New returns an engine that does nothing by itself until Start.
@@ -122,6 +134,11 @@ func New(options Options) *Engine {
 	e := &Engine{options: options, store: options.Store, runs: map[string]*run{}, enqueued: map[string]bool{}}
 	e.stopping, e.stop = context.WithCancel(context.Background())
 	e.Use(Plugin{Context: dateContext}, Plugin{Context: goalContext}, Plugin{Context: outputContext, Observe: remindOfRepeats}, Plugin{Observe: followTree})
+	if e.node = e.store.NewNode(e.member()); e.node != nil {
+		e.relays.byID = map[string]*relay{}
+		e.Use(Plugin{BeforeStep: needDirectory})
+	}
+	e.mayDrive = e.node == nil
 	return e
 }
 
@@ -144,8 +161,11 @@ func (e *Engine) Models() *model.Catalog { return e.options.Models }
 // Now reads the clock that stamps events.
 func (e *Engine) Now() time.Time { return e.options.Now() }
 
-// Start sets going every session that has work left from an earlier process.
+// Start sets going every session that has work left from an earlier process. On a shared log, it joins the cluster.
 func (e *Engine) Start() error {
+	if e.node != nil {
+		return e.join()
+	}
 	ids, err := e.store.Unfinished()
 	for _, id := range ids {
 		e.wake(id)

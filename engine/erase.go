@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
 )
 
 // EraseRequest says how far an erasure reaches.
@@ -67,6 +68,7 @@ func (tx *Tx) withForks(s *Session) ([]*Session, error) {
 		if err != nil {
 			return nil, err
 		}
+		tx.unless(projections.ForkedAgain(all[i].ID, forks))
 		for _, fork := range forks {
 			dependent, err := tx.Session(fork.ID)
 			if err != nil {
@@ -104,16 +106,20 @@ func (tx *Tx) eraseMemory(session string) error {
 
 // Purge is the second half of Erase: it removes what is erased from every file of the data directory.
 func (e *Engine) Purge() error {
+	if err := errors.Join(e.purgePlugins(), e.store.Scrub()); err != nil {
+		return Refuse(Unavailable, "purge-failed", "the session is erased from the log, but copies may remain on disk until you erase it again: %v", err)
+	}
+	return nil
+}
+
+func (e *Engine) purgePlugins() error {
 	var failures []error
 	for _, plugin := range e.plugins {
 		if plugin.Purge != nil {
 			failures = append(failures, plugin.Purge(e))
 		}
 	}
-	if err := errors.Join(append(failures, e.store.Scrub())...); err != nil {
-		return Refuse(Unavailable, "purge-failed", "the session is erased from the log, but copies may remain on disk until you erase it again: %v", err)
-	}
-	return nil
+	return errors.Join(failures...)
 }
 
 func erased() error { return Refuse(Conflict, "session-erased", "the session has been erased") }

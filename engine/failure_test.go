@@ -106,12 +106,17 @@ func TestAnUnwritableLogRefusesCommandsAndLosesNoReply(t *testing.T) {
 	hold := make(chan struct{})
 	r.Model.Enqueue(modeltest.Reply{Text: "kept", Hold: hold})
 	id := r.Create("a")
-	exec(`CREATE TRIGGER full BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`)
+	fill, free := `CREATE TRIGGER no_room BEFORE INSERT ON events BEGIN SELECT RAISE(ABORT, 'the disk is full'); END`, `DROP TRIGGER no_room`
+	if r.Store.Shared() {
+		exec(`CREATE FUNCTION no_room() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE disk_full; END'`)
+		fill, free = `CREATE TRIGGER no_room BEFORE INSERT ON events EXECUTE FUNCTION no_room()`, free+` ON events`
+	}
+	exec(fill)
 	close(hold)
 	<-tried
 	_, err := r.Engine.Pause(t.Context(), id)
 	equal(t, "pause", code(err), "log-unwritable")
-	exec(`DROP TRIGGER full`)
+	exec(free)
 	equal(t, "reply", r.Wait(id).LastReply, "kept")
 	equal(t, "requests", len(r.Model.Requests()), 1)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine/internal/core"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
 )
 
 // ForkRequest asks for a session that goes on from another one's history, by default from its end.
@@ -38,6 +39,8 @@ func (e *Engine) Fork(ctx context.Context, parent string, req ForkRequest) (Crea
 			return Created{}, err
 		}
 		s := tx.Fork(id, base, &events.SessionCreated{Settings: settings, Lineage: events.Lineage{Parent: parent, Relation: events.Branch}})
+		tx.unless(projections.Erased(parent))
+		tx.unless(projections.Erased(base.ID))
 		for _, call := range s.OpenCalls() {
 			tx.standIn(s, call, events.NotRun)
 		}

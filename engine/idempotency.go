@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
 )
 
 type idempotencyKey struct{}
@@ -19,27 +20,45 @@ func WithIdempotencyKey(ctx context.Context, route, key string, body []byte) con
 // logged with the effects, and a repeat gets that answer and has no effect.
 func Once[Answer any](ctx context.Context, e *Engine, stream string, decide func(*Tx) (Answer, error)) (answer Answer, err error) {
 	keyed, hasKey := ctx.Value(idempotencyKey{}).(events.RequestKeyed)
-	if hasKey {
-		defer e.locks.acquire(keyed.Key)()
-		first, err := e.store.Keyed(keyed.Key)
-		switch {
-		case err != nil:
-			return answer, err
-		case first != nil && first.Body != keyed.Body:
-			return answer, Refuse(Conflict, "idempotency-conflict", "this Idempotency-Key was used with another body")
-		case first != nil:
-			err = json.Unmarshal(first.Answer, &answer)
-			return answer, err
-		}
+	if !hasKey {
+		err = e.Update(ctx, stream, func(tx *Tx) (err error) {
+			answer, err = decide(tx)
+			return err
+		})
+		return answer, err
 	}
+	defer e.locks.acquire(keyed.Key)()
 	err = e.Update(ctx, stream, func(tx *Tx) (err error) {
-		if answer, err = decide(tx); err != nil || !hasKey {
+		if repeated, err := firstAnswer(e, keyed, &answer); repeated || err != nil {
+			return err
+		}
+		if answer, err = decide(tx); err != nil {
 			return err
 		}
 		if keyed.Answer, err = events.Marshal(answer); err == nil {
 			tx.Emit(stream, &keyed)
+			tx.unless(projections.KeyUsed(keyed.Key))
 		}
 		return err
 	})
+	if err != nil && e.node != nil {
+		// The same request on another node may be the cause, as of a session that is now busy.
+		if repeated, refusal := firstAnswer(e, keyed, &answer); repeated {
+			return answer, refusal
+		}
+	}
 	return answer, err
+}
+
+// firstAnswer reports whether a key has been used, and then fills in answer or refuses the request.
+func firstAnswer[Answer any](e *Engine, keyed events.RequestKeyed, answer *Answer) (repeated bool, err error) {
+	first, err := e.store.Keyed(keyed.Key)
+	switch {
+	case first == nil:
+		return false, err
+	case first.Body != keyed.Body:
+		return true, Refuse(Conflict, "idempotency-conflict", "this Idempotency-Key was used with another body")
+	}
+	*answer = *new(Answer)
+	return true, json.Unmarshal(first.Answer, answer)
 }

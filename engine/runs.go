@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine/internal/core"
+	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -14,6 +15,8 @@ type run struct {
 	latest *Session // the newest committed state, once there has been a commit
 	work   *work
 	woken  bool // something happened that the driver may not have seen
+	// lease is the driver's own, and needs no lock.
+	lease events.Lease
 }
 
 // work is I/O that a commit has announced: one model request, or some tool calls.
@@ -46,6 +49,9 @@ type sighting struct {
 
 // look returns a state that the session has had since the last look, or nil if only the store can tell.
 func (e *Engine) look(id string, last *sighting) *Session {
+	if e.node != nil {
+		return nil // another node may have committed since
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	current := e.runs[id]
@@ -70,7 +76,7 @@ func (e *Engine) settle(s *Session) {
 	defer e.mu.Unlock()
 	r := e.runs[s.ID]
 	switch {
-	case r == nil && core.Next(s) != nil:
+	case r == nil && core.Next(s) != nil && !e.drivenElsewhere(s):
 		if e.wakeLocked(s.ID); e.runs[s.ID] != nil {
 			e.runs[s.ID].latest = s
 		}
@@ -93,7 +99,7 @@ func (e *Engine) wakeLocked(id string) {
 		r.woken = true
 	} else if r := e.reserveLocked(id); r != nil {
 		go e.drive(r, nil)
-	} else if !e.enqueued[id] {
+	} else if e.mayDrive && !e.enqueued[id] {
 		e.enqueued[id], e.queue = true, append(e.queue, id)
 	}
 }
@@ -106,7 +112,7 @@ func (e *Engine) reserve(id string) *run {
 }
 
 func (e *Engine) reserveLocked(id string) *run {
-	if e.runs[id] != nil || len(e.runs) >= e.options.MaxRunningSessions || e.stopping.Err() != nil {
+	if !e.mayDrive || e.runs[id] != nil || len(e.runs) >= e.options.MaxRunningSessions || e.stopping.Err() != nil {
 		return nil
 	}
 	e.runs[id] = &run{id: id}

@@ -108,6 +108,9 @@ func (e *Engine) attempted(route *model.Route, reply *events.AssistantMessage, t
 	}
 }
 
+// maxCallID leaves room in an index entry of PostgreSQL's.
+const maxCallID = 2000
+
 var toolName = regexp.MustCompile(`^[\w-]{1,128}$`)
 
 // withSoundCalls gives each call an id of its own and a name that a provider will take back.
@@ -119,7 +122,7 @@ func withSoundCalls(s *Session, reply events.AssistantMessage) *events.Assistant
 		taken := func() bool {
 			return s.UsedCallID(call.ID) || slices.ContainsFunc(reply.Calls[:i], func(other events.Call) bool { return other.ID == call.ID })
 		}
-		for n := i; call.ID == "" || taken(); n += len(reply.Calls) {
+		for n := i; call.ID == "" || len(call.ID) > maxCallID || taken(); n += len(reply.Calls) {
 			call.ID = fmt.Sprintf("call_%d_%d", s.Seq+1, n)
 		}
 		if !toolName.MatchString(call.Name) {

@@ -136,9 +136,13 @@ func (e *Engine) Tree(ctx context.Context, id string) (*Node, error) {
 	members, err := e.store.Tree(cmp.Or(status.Root, id), maxTree)
 	slices.SortFunc(members, func(a, b projections.Status) int { return cmp.Compare(a.SessionID, b.SessionID) })
 	nodes := map[string]*Node{id: {*status, []*Node{}}}
-	for _, member := range members { // a parent's id sorts before its children's
-		if parent := nodes[member.Parent]; parent != nil {
+	for _, member := range members {
+		if nodes[member.SessionID] == nil {
 			nodes[member.SessionID] = &Node{member, []*Node{}}
+		}
+	}
+	for _, member := range members { // on a node whose clock is behind, a child's id sorts before its parent's
+		if parent := nodes[member.Parent]; parent != nil {
 			parent.Children = append(parent.Children, nodes[member.SessionID])
 		}
 	}

@@ -60,7 +60,7 @@ func (tx *Tx) EndTurn(s *Session, reason events.StopReason) { tx.cancelTurn(s, r
 // closeWork keeps the text that has streamed so far, and gives each open call a result. The work itself
 // is cancelled after the commit, and whatever it still produces is refused.
 func (tx *Tx) closeWork(s *Session) {
-	if live := tx.engine.Live(s.ID, s.StepSeq); live != nil && live.StepSeq == s.StepSeq {
+	if live := tx.engine.streamed(s); live != nil && live.StepSeq == s.StepSeq {
 		if text, reasoning, _ := live.Read(); text != "" || reasoning != "" {
 			tx.Emit(s.ID, &events.AssistantMessage{Content: text, Reasoning: reasoning, Interrupted: true})
 		}

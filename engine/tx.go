@@ -21,7 +21,7 @@ type Tx struct {
 	ctx     context.Context
 	now     time.Time
 	fresh   bool // an earlier try met a conflict, so the cache is suspect
-	patient bool // an earlier try met ErrSlow
+	patient bool // an earlier try met ErrSlow, or found the session to be another node's
 	streams []*txStream
 	blobs   []string
 	err     error
@@ -49,7 +49,7 @@ func (e *Engine) Update(ctx context.Context, about string, decide func(*Tx) erro
 		switch err := tx.run(decide); {
 		case errors.Is(err, events.ErrConflict):
 			fresh = true
-		case errors.Is(err, ErrSlow) && !patient:
+		case errors.Is(err, ErrSlow) && !patient, errors.Is(err, events.ErrNotOwner) && tx.started != nil:
 			patient = true
 		default:
 			return err
@@ -81,7 +81,8 @@ func (tx *Tx) run(decide func(*Tx) error) error {
 	}
 	writes, wrote := make([]projections.Write, len(tx.streams)), false
 	for i, stream := range tx.streams {
-		writes[i], wrote = stream.Write, wrote || len(stream.Events) > 0
+		stream.Wake = tx.needsJob(stream)
+		writes[i], wrote = stream.Write, wrote || len(stream.Events) > 0 || stream.Lease != nil
 	}
 	if err != nil || !wrote {
 		return tx.unlessStale(err)

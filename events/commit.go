@@ -1,20 +1,22 @@
 package events
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 )
-
-const healthyRoom = 1 << 20
 
 // ErrConflict means that a stream has moved past the sequence number that an append expected.
 var ErrConflict = errors.New("the stream has changed since it was read")
 
-// ErrUnwritable wraps the cause of a commit that the database could not take, such as a full disk.
+// ErrUnwritable wraps the cause of a commit that the database could not take, such as a full disk, and of
+// any request to a database that can't be reached.
 var ErrUnwritable = errors.New("the event log can't be written")
+
+// ErrNotOwner means that a session's lease is another node's, or has been lost.
+var ErrNotOwner = errors.New("this node does not own the session")
+
+var errReadOnly = fmt.Errorf("%w: it is open for reading only", ErrUnwritable)
 
 // Append adds Events to a stream whose last sequence number is Expect (0 while it is empty).
 // Without events it only requires that the stream has not changed.
@@ -22,6 +24,19 @@ type Append struct {
 	Stream string
 	Expect int64
 	Events []Event
+
+	// Lease is set on a driver's appends to a shared log.
+	Lease *Lease
+	// Wake, in a shared log, adds a job for the session to the commit, unless that leaves it with an owner.
+	Wake bool
+}
+
+// Lease is a driver's hold on a session. The commit must find the session at Epoch or, if that is 0, free.
+// It sets Epoch to what the next one must find.
+type Lease struct {
+	Epoch int64
+	// Keep holds the session after the commit. Otherwise the commit frees it.
+	Keep bool
 }
 
 // Statement is a change to a projection, to be made in the commit of the events that cause it.
@@ -30,11 +45,19 @@ type Statement struct {
 	Args []any
 }
 
+// Obstacle is a query that makes a commit conflict if it finds a row. While it is asked, no other node commits to the
+// stream named Lock, or with an obstacle of that name. It guards only against other nodes, so SQLite leaves it out.
+type Obstacle struct {
+	Lock string
+	Statement
+}
+
 // Commit is stored whole or not at all.
 type Commit struct {
 	Appends    []Append
 	Blobs      []string
 	Statements []Statement
+	Obstacles  []Obstacle
 	// Stored, if set, is called once the commit is on disk, before any reader is woken.
 	Stored func()
 }
@@ -42,7 +65,10 @@ type Commit struct {
 // Commit returns once c is on disk. It takes no context, because a write that was cancelled may
 // have committed all the same.
 func (l *Log) Commit(c Commit) error {
-	if err := l.submit(&job{commit: c}); err != nil {
+	if l.batches == nil {
+		return errReadOnly
+	}
+	if err := l.store.commit(&c); err != nil {
 		return err
 	}
 	if c.Stored != nil {
@@ -56,55 +82,55 @@ func (l *Log) Commit(c Commit) error {
 	return nil
 }
 
-// Exec runs statements on the write connection.
+// Exec runs statements in a transaction.
 type Exec func(statements ...Statement) error
 
 // Exclusive runs work in one transaction of its own, while every commit waits.
 func (l *Log) Exclusive(work func(Exec) error) error {
-	return l.submit(&job{alone: func(w *writer) error {
-		return w.transaction(func() error { return work(w.execAll) })
-	}})
+	if l.batches == nil {
+		return errReadOnly
+	}
+	return l.store.exclusive(work)
 }
 
-// Healthy returns nil if the log can be written. After a failed commit, it tries a write to find out.
+// Scrub removes what it can of erased data from the database's files: from SQLite's, every trace.
+func (l *Log) Scrub() error {
+	if l.batches == nil {
+		return errReadOnly
+	}
+	return l.store.scrub()
+}
+
+// Healthy returns nil if the log can be written.
 func (l *Log) Healthy() error {
-	if l.writer != nil && !l.writer.failing.Load() {
-		return nil
+	if l.batches == nil {
+		return errReadOnly
 	}
-	if err := l.Commit(Commit{Statements: []Statement{{SQL: `PRAGMA user_version = 0`}}}); err != nil {
-		return err
-	}
-	if err := l.findRoom(); err != nil {
-		return fmt.Errorf("%w: %w", ErrUnwritable, err)
-	}
-	l.writer.failing.Store(false)
-	return nil
-}
-
-// findRoom tries the disk itself. On a full one, a small commit still fits in the space that a failed one left in the WAL.
-func (l *Log) findRoom() error {
-	file, err := os.CreateTemp(l.dir, "room")
-	if err == nil {
-		err = os.Remove(file.Name())
-		_, writing := file.Write(make([]byte, healthyRoom))
-		err = cmp.Or(err, writing, file.Close())
-	}
-	if failure, ok := errors.AsType[*os.PathError](err); ok {
-		return failure.Err // anyone may ask for the health, so the path stays out
-	}
-	return err
+	return l.store.healthy()
 }
 
 // ObserveBatches has observe told of each batch of commits that is synced. It must not block.
 func (l *Log) ObserveBatches(observe func(commits int, took time.Duration)) {
-	if l.writer != nil {
-		l.writer.observer.Store(&observe)
+	if l.batches != nil {
+		l.batches.observer.Store(&observe)
 	}
 }
 
-func (l *Log) submit(j *job) error {
-	if l.writer == nil {
-		return fmt.Errorf("%w: it is open for reading only", ErrUnwritable)
+// blankings returns the one edit that the log allows, for each erasure in c. The digest stays, so the chain can still
+// be checked. They come last in the commit, so that a projection can still read what it has to forget.
+func (c *Commit) blankings() (edits []Statement) {
+	const blanking = `UPDATE events SET erased_digest = event_digest(CAST(data AS BLOB)), data = '{}' WHERE erased_digest IS NULL AND stream_id = ? AND `
+	for _, a := range c.Appends {
+		for i := range a.Events {
+			switch d := a.Events[i].Data.(type) {
+			case *SessionErased:
+				edits = append(edits, Statement{blanking + `seq < ?`, []any{a.Stream, a.Events[i].Seq}})
+			case *MemoryErased:
+				for _, seq := range d.Seqs {
+					edits = append(edits, Statement{blanking + `seq = ?`, []any{a.Stream, seq}})
+				}
+			}
+		}
 	}
-	return l.writer.submit(j)
+	return edits
 }

@@ -8,19 +8,21 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+
+	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 // batch hands commits to the writer while it is busy, so that they share a transaction, in order.
 func batch(t *testing.T, log *Log, commits ...Commit) (errs []error) {
 	t.Helper()
 	var jobs []*job
-	must(t, log.Exclusive(func(Exec) error {
+	must(t, log.batches.submit(&job{alone: func() error {
 		for _, c := range commits {
-			jobs = append(jobs, &job{commit: c, done: make(chan struct{})})
-			log.writer.jobs <- jobs[len(jobs)-1]
+			jobs = append(jobs, &job{commit: &c, done: make(chan struct{})})
+			log.batches.jobs <- jobs[len(jobs)-1]
 		}
 		return nil
-	}))
+	}}))
 	for _, j := range jobs {
 		<-j.done
 		errs = append(errs, j.err)
@@ -30,7 +32,7 @@ func batch(t *testing.T, log *Log, commits ...Commit) (errs []error) {
 
 func TestARejectedCommitDoesNotFailItsNeighbours(t *testing.T) {
 	t.Parallel()
-	log := open(t, t.TempDir())
+	log := open(t, eventstest.Place(t, t.TempDir()))
 	first := func(stream string) Append { return say(t, stream, Head{}, "a") }
 	withStatement := func(stream, query string) Commit {
 		return Commit{Appends: []Append{first(stream)}, Blobs: []string{stream}, Statements: []Statement{{SQL: query}}}
@@ -49,17 +51,20 @@ func TestARejectedCommitDoesNotFailItsNeighbours(t *testing.T) {
 		commitOf(first("c")),
 		commitOf(first("e")))...)
 	want := []error{nil, ErrConflict, ErrConflict, ErrConflict, nil, nil, ErrUnwritable, nil, ErrUnwritable, ErrConflict, nil}
-	if !slices.EqualFunc(got, want, errors.Is) {
+	// PostgreSQL tells a statement at fault from a database that can't be written.
+	if !slices.EqualFunc(got, want, func(got, want error) bool {
+		return errors.Is(got, want) || log.Shared() && errors.Is(want, ErrUnwritable) && got != nil && !errors.Is(got, ErrConflict)
+	}) {
 		t.Errorf("got %v\nwant %v", got, want)
 	}
-	if stored := text(t, log, `SELECT group_concat(stream_id, '') || (SELECT count(*) FROM blobs) FROM events`); stored != "abcde0" {
+	if stored := text(t, log, `SELECT string_agg(stream_id, '' ORDER BY position) || (SELECT count(*) FROM blobs) FROM events`); stored != "abcde0" {
 		t.Errorf("streams and blobs: %s", stored)
 	}
 }
 
 func TestOneOfManyRacingAppendsWins(t *testing.T) {
 	t.Parallel()
-	log := open(t, t.TempDir())
+	log := open(t, eventstest.Place(t, t.TempDir()))
 	woken, stop := log.Watch("s")
 	defer stop()
 	other, stopOther := log.Watch("other")
@@ -100,7 +105,7 @@ func TestAFullDatabaseRefusesCommitsUntilThereIsRoom(t *testing.T) {
 
 func TestReadsArePagedWithNoGapOrRepeat(t *testing.T) {
 	t.Parallel()
-	log := open(t, t.TempDir())
+	log := open(t, eventstest.Place(t, t.TempDir()))
 	const total = pageEvents + 5
 	must(t, log.Commit(commitOf(say(t, "b", Head{}, make([]string, total)...), say(t, "a", Head{}, "x"))))
 

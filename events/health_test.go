@@ -10,7 +10,8 @@ func TestAfterAFailedCommitHealthNeedsRoomForMoreThanASmallOne(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	log := open(t, dir)
-	log.dir = filepath.Join(dir, "missing") // stands in for a disk that takes no new data
+	file := log.store.(*sqliteFile)
+	file.dir = filepath.Join(dir, "missing") // stands in for a disk that takes no new data
 	must(t, log.Healthy())
 	if err := log.Commit(Commit{Statements: []Statement{{SQL: `DELETE FROM missing`}}}); !errors.Is(err, ErrUnwritable) {
 		t.Fatalf("got %v", err)
@@ -19,6 +20,6 @@ func TestAfterAFailedCommitHealthNeedsRoomForMoreThanASmallOne(t *testing.T) {
 	if err := log.Healthy(); !errors.Is(err, ErrUnwritable) {
 		t.Errorf("got %v", err)
 	}
-	log.dir = dir
+	file.dir = dir
 	must(t, log.Healthy())
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"iter"
 	"math"
-
-	"github.com/jmoiron/sqlx"
 )
 
 // End is past every sequence number.
@@ -22,41 +20,15 @@ const (
 
 const eventColumns = `SELECT stream_id, seq, type, version, at, CAST(data AS BLOB), hash, coalesce(erased_digest, '') FROM events `
 
-// statement returns query, prepared on the read pool. The driver keeps no statement cache of its own.
-func (l *Log) statement(query string) (*sqlx.Stmt, error) {
-	if cached, ok := l.prepared.Load(query); ok {
-		return cached.(*sqlx.Stmt), nil
-	}
-	prepared, err := l.reads.Preparex(query) //nolint:sqlclosecheck // cached until the log closes
-	if err != nil {
-		return nil, err
-	}
-	if cached, raced := l.prepared.LoadOrStore(query, prepared); raced {
-		return cached.(*sqlx.Stmt), prepared.Close() //nolint:sqlclosecheck // the spare one
-	}
-	return prepared, nil
-}
-
-// query hands a prepared query to one of the readers.
-func (l *Log) query(query string, run func(*sqlx.Stmt) error) error {
-	return l.readers.do(func() error {
-		prepared, err := l.statement(query) //nolint:sqlclosecheck // cached until the log closes
-		if err != nil {
-			return err
-		}
-		return run(prepared)
-	})
-}
-
 // Select runs one of the program's own queries into dest, a pointer to a slice. It takes no context:
 // these queries are short, and the driver spends a goroutine on each one that can be cancelled.
 func (l *Log) Select(dest any, query string, args ...any) error {
-	return l.query(query, func(prepared *sqlx.Stmt) error { return prepared.Select(dest, args...) })
+	return l.store.read(dest, query, args, func(prepared querier, args []any) error { return prepared.Select(dest, args...) })
 }
 
 // Get is Select for one row. It reports whether there was one.
 func (l *Log) Get(dest any, query string, args ...any) (bool, error) {
-	err := l.query(query, func(prepared *sqlx.Stmt) error { return prepared.Get(dest, args...) })
+	err := l.store.read(dest, query, args, func(prepared querier, args []any) error { return prepared.Get(dest, args...) })
 	if errors.Is(err, sql.ErrNoRows) {
 		return false, nil
 	}
@@ -70,14 +42,14 @@ func (l *Log) Read(stream string, after int64, limit int) (page []Event, more bo
 }
 
 func (l *Log) page(limit int, query string, args ...any) (page []Event, more bool, err error) {
-	err = l.query(query, func(prepared *sqlx.Stmt) (err error) {
+	err = l.store.read(&page, query+` LIMIT ?`, append(args, limit+1), func(prepared querier, args []any) (err error) {
 		page, more, err = scanPage(prepared, limit, args)
 		return err
 	})
 	return page, more, err
 }
 
-func scanPage(prepared *sqlx.Stmt, limit int, args []any) (page []Event, more bool, err error) {
+func scanPage(prepared querier, limit int, args []any) (page []Event, more bool, err error) {
 	rows, err := prepared.Query(args...)
 	if err != nil {
 		return nil, false, err

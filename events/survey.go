@@ -1,15 +1,6 @@
 package events
 
-import (
-	"context"
-	"errors"
-	"iter"
-	"slices"
-
-	"github.com/jmoiron/sqlx"
-
-	"github.com/remotetask/remote-task/migrations"
-)
+import "iter"
 
 // Finding is something in a database that its log does not explain. Stream and Seq are set where they are known.
 type Finding struct {
@@ -21,7 +12,7 @@ type Finding struct {
 
 // Size returns how many events have been stored.
 func (l *Log) Size() (size int64, err error) {
-	_, err = l.Get(&size, `SELECT coalesce(max(position), 0) FROM events`)
+	_, err = l.Get(&size, `SELECT count(*) FROM events`)
 	return size, err
 }
 
@@ -44,7 +35,7 @@ func (l *Log) keys(query, from string) iter.Seq2[string, error] {
 			if err == nil && !found || !yield(key, err) || err != nil {
 				return
 			}
-			from = key + "\x00"
+			from = key + "\x01" // the least character that both stores keep as it is
 		}
 	}
 }
@@ -53,40 +44,4 @@ func (l *Log) keys(query, from string) iter.Seq2[string, error] {
 func (l *Log) HashAt(stream string, seq int64) (hash string, err error) {
 	_, err = l.Get(&hash, `SELECT hash FROM events WHERE stream_id = ? AND seq = ?`, stream, seq)
 	return hash, err
-}
-
-type definition struct {
-	Type, Name string
-	Table      string `db:"tbl_name"`
-	SQL        string
-}
-
-// CheckSchema compares the log's tables, and all the triggers, with those that the migrations make.
-func (s *Snapshot) CheckSchema(ctx context.Context) (findings []Finding, err error) {
-	const listing = `sqlite_schema WHERE sql IS NOT NULL AND (type = 'trigger' OR tbl_name IN ('events', 'blobs')) ORDER BY name`
-	fresh, err := sqlx.Open("sqlite", ":memory:")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, fresh.Close()) }()
-	fresh.SetMaxOpenConns(1)
-	if err := migrations.Up(ctx, fresh.DB); err != nil {
-		return nil, err
-	}
-	var wanted, stored []definition
-	if err := errors.Join(fresh.Select(&wanted, `SELECT type, name, tbl_name, sql FROM `+listing), s.Select(&stored, `SELECT type, name, tbl_name, sql FROM log.`+listing)); err != nil {
-		return nil, err
-	}
-	for _, d := range wanted {
-		if !slices.Contains(stored, d) {
-			findings = append(findings, Finding{Table: d.Table, Problem: "the " + d.Type + " " + d.Name + " is missing or changed"})
-		}
-	}
-	// An index that somebody has added for their queries changes nothing.
-	for _, d := range stored {
-		if d.Type == "trigger" && !slices.ContainsFunc(wanted, func(w definition) bool { return w.Name == d.Name }) {
-			findings = append(findings, Finding{Table: d.Table, Problem: "the trigger " + d.Name + " is not remote-task's"})
-		}
-	}
-	return findings, nil
 }

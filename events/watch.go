@@ -1,6 +1,7 @@
 package events
 
 import (
+	"maps"
 	"slices"
 	"sync"
 )
@@ -40,4 +41,10 @@ func (w *watchers) wake(stream string) {
 		default:
 		}
 	}
+}
+
+func (w *watchers) watched() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Collect(maps.Keys(w.byStream))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -65,6 +66,7 @@ func TestSearchFiltersPagesAndSurvivesARebuild(t *testing.T) {
 }
 
 func TestTheSearchIndexFollowsByItself(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	r := newRig(t, setup{})
 	r.idle()
 	lag, err := r.Store.SearchLag()
@@ -83,9 +85,11 @@ func TestSQLRoute(t *testing.T) {
 	id := r.idle()
 	r.do("POST /sql", `{"query":"SELECT role, ? AS n, ? AS none FROM audit_transcript WHERE session_id = ? ORDER BY seq","params":[9007199254740993,null,"`+id+`"]}`).
 		want(200, `{"columns":["role","n","none"],"rows":[["user",9007199254740993,null],["assistant",9007199254740993,null]],"truncated":false}`)
-	r.do("POST /sql", `{"query":"SELECT count(*) FROM memory_text WHERE memory_text MATCH 'a'"}`).want(200, `[[0]]`)
+	if !r.Store.Shared() {
+		r.do("POST /sql", `{"query":"SELECT count(*) FROM memory_text WHERE memory_text MATCH 'a'"}`).want(200, `[[0]]`)
+	}
 	r.refuses(refusal{"POST /sql", `{}`, 400, "sql-invalid", "empty"})
-	r.refuses(refusal{"POST /sql", `{"query":"SELECT * FROM nowhere"}`, 400, "sql-invalid", "no such table: nowhere"})
+	r.refuses(refusal{"POST /sql", `{"query":"SELECT * FROM nowhere"}`, 400, "sql-invalid", "nowhere"})
 	r.refuses(refusal{"POST /sql", `{"query":"DELETE FROM sessions"}`, 400, "sql-denied", "reads"})
 }
 

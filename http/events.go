@@ -138,13 +138,14 @@ func (f *follower) finishLive(data events.Data) {
 
 // addLive adds the tokens that the client lacks, once it has the step/start that they belong to.
 func (f *follower) addLive() (grown <-chan struct{}) {
-	live := f.engine.Live(f.id, f.after)
+	live := f.engine.Tokens(f.c.Request().Context(), f.id, f.after)
 	if live == nil {
 		return nil
 	}
-	if live != f.live {
-		f.live, f.text, f.reasoning = live, progress{}, progress{}
+	if f.live == nil || live.StepSeq != f.live.StepSeq {
+		f.text, f.reasoning = progress{}, progress{}
 	}
+	f.live = live
 	text, reasoning, grown := live.Read()
 	f.addDeltas(text, reasoning)
 	return grown

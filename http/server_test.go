@@ -7,6 +7,7 @@ import (
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/enginetest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 func TestUnknownRoutesAndMethods(t *testing.T) {
@@ -44,6 +45,7 @@ func TestModelsAndSkills(t *testing.T) {
 }
 
 func TestAnUnwritableLog(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	t.Parallel()
 	r := newRig(t, setup{})
 	s := "/sessions/" + r.idle()

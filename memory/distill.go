@@ -33,35 +33,57 @@ func (m *Memory) threshold() int64 {
 // distill works off a session's backlog if that is due, or returns how long the interval holds it back.
 // After a stop, any backlog is due.
 func (m *Memory) distill(ctx context.Context, session string, stopped bool) (wait time.Duration, err error) {
-	backlog, err := m.store.Backlog(session)
+	if backlog, wait, err := m.due(session, stopped); backlog == nil {
+		return wait, err
+	}
+	release, err := m.store.Claim(ctx, "distill "+session)
 	if err != nil {
 		return 0, err
 	}
+	defer release()
+	// Another node may have done it meanwhile.
+	backlog, wait, err := m.due(session, stopped)
+	if backlog == nil {
+		return wait, err
+	}
+	return 0, m.workOff(ctx, session, *backlog)
+}
+
+// due returns a session's backlog, or nil if there is none to work off now.
+func (m *Memory) due(session string, stopped bool) (_ *projections.Backlog, wait time.Duration, err error) {
+	backlog, err := m.store.Backlog(session)
+	if err != nil || backlog.Distilled >= backlog.Said {
+		return nil, 0, err
+	}
 	if !stopped && backlog.Phase != projections.Stopped {
 		if backlog.Said-backlog.Distilled < m.threshold() {
-			return 0, nil
+			return nil, 0, nil
 		}
 		if wait := time.UnixMilli(backlog.At).Add(m.config.MinInterval).Sub(m.engine.Now()); wait > 0 {
-			return wait, nil
+			return nil, wait, nil
 		}
 	}
+	return &backlog, 0, nil
+}
+
+func (m *Memory) workOff(ctx context.Context, session string, backlog projections.Backlog) error {
 	for goal, limit := backlog.Said, maxPiece; backlog.Distilled < goal; {
 		p, err := m.nextPiece(session, backlog, limit)
 		if p == nil {
-			return 0, err
+			return err
 		}
 		err = m.distillPiece(ctx, p, backlog)
 		if failure, ok := errors.AsType[*model.Error](err); ok && failure.Overflow && p.size > minPiece {
 			// The model's real window is smaller than its configured one.
 			limit = max(p.size/2, minPiece)
 		} else if err != nil {
-			return 0, err
+			return err
 		}
 		if backlog, err = m.store.Backlog(session); err != nil {
-			return 0, err
+			return err
 		}
 	}
-	return 0, nil
+	return nil
 }
 
 func (m *Memory) choice(settings *events.Settings) events.Model {

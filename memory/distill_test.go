@@ -183,8 +183,8 @@ func TestABacklogGoesInPiecesThatFit(t *testing.T) {
 			equal(t, "several pieces", len(texts) > 1, true)
 			got := strings.NewReplacer("user: ", "", "assistant: ", "", "\n", "").Replace(strings.Join(texts, ""))
 			equal(t, "the pieces add up to the conversation", got == "说"+strings.Join(c.replies, "说"), true)
-			equal(t, "usage", r.cell(`SELECT group_concat(DISTINCT model) || ' ' || count(*) FROM audit_usage
-				WHERE purpose = 'distill' AND session_id = ? AND input_tokens > 0`, session), fmt.Sprint("narrow ", len(texts)))
+			equal(t, "usage", r.cell(`SELECT string_agg(model || ' ' || calls, ',') FROM (SELECT model, count(*) AS calls FROM audit_usage
+				WHERE purpose = 'distill' AND session_id = ? AND input_tokens > 0 GROUP BY model) AS used`, session), fmt.Sprint("narrow ", len(texts)))
 		})
 	}
 }

@@ -114,7 +114,7 @@ func TestDeletingAWorkspaceDeletesItsMemory(t *testing.T) {
 	r.caughtUp(r.stop(session))
 	_, err := r.Engine.SaveWorkspace(t.Context(), engine.WorkspaceRequest{Path: r.Status(session).Cwd})
 	must(t, err)
-	equal(t, "entries", r.cell(`SELECT group_concat(content) FROM audit_memory`), "likes tea")
+	equal(t, "entries", r.cell(`SELECT string_agg(content, ',') FROM audit_memory`), "likes tea")
 	journal, err := r.memory.Journal(r.workspace, "")
 	must(t, err)
 	equal(t, "journal", len(journal), 0)
@@ -149,7 +149,7 @@ func TestRedaction(t *testing.T) {
 	r.Model.Enqueue(modeltest.Reply{Text: fmt.Sprintf(`{"entries":[{"content":"sk-%[1]s","tags":["sk-%[1]s"]}],"summary":"sk-%[1]s"}`, secret)})
 	r.stop(session)
 	equal(t, "entries", r.live(r.workspace), "[redacted]")
-	equal(t, "events with the key", r.cell(`SELECT count(*) FROM events WHERE instr(data, ?)`, secret), "0")
+	equal(t, "events with the key", r.cell(`SELECT count(*) FROM events WHERE instr(data, ?) > 0`, secret), "0")
 }
 
 // use has the model call a tool in a new session, and returns the result.

@@ -186,9 +186,9 @@ func TestAnEntryLeadsToItsWordsAndItsReaders(t *testing.T) {
 	must(t, err)
 	equal(t, "the events hold the prompt", strings.Contains(string(trace.Events[0].JSON), "as agreed"), true)
 	equal(t, "last event", trace.Events[len(trace.Events)-1].Type, "assistant/message")
-	equal(t, "messages by SQL", r.cell(`SELECT group_concat(t.content, '|') FROM audit_memory m JOIN audit_transcript t
+	equal(t, "messages by SQL", r.cell(`SELECT string_agg(t.content, '|' ORDER BY t.seq) FROM audit_memory m JOIN audit_transcript t
 		ON t.session_id = m.session_id AND t.seq BETWEEN m.from_seq AND m.to_seq`), "as agreed, <we ship on Fridays>|ok")
-	equal(t, "readers by SQL", r.cell(`SELECT group_concat(session_id || ' ' || kind) FROM audit_memory_use
+	equal(t, "readers by SQL", r.cell(`SELECT string_agg(session_id || ' ' || kind, ',') FROM audit_memory_use
 		JOIN audit_transcript USING (session_id, seq) WHERE entry_id = ?`, id), reader+" memory")
 }
 

@@ -88,6 +88,11 @@ func (m *Memory) newMeaning() *meaning.Index {
 
 // promptVector returns nil if recall has to go by text alone.
 func (m *Memory) promptVector(tx *engine.Tx, scopes []string, prompt string, mayAsk bool) (*meaning.Vector, error) {
+	if m.meaning != nil && m.store.Shared() {
+		for _, stream := range scopes {
+			m.meaning.Refresh(stream) // other nodes may have added entries
+		}
+	}
 	if m.meaning == nil || !slices.ContainsFunc(scopes, func(stream string) bool { return m.meaning.Size(stream) > 0 }) {
 		return nil, nil
 	}

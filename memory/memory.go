@@ -69,6 +69,7 @@ func (m *Memory) Plugin() engine.Plugin {
 		Context:   m.recall,
 		Committed: m.committed,
 		Purge:     m.purge,
+		CatchUp:   m.distiller.start,
 	}
 }
 

@@ -172,6 +172,9 @@ func TestMeaningIsACache(t *testing.T) {
 		{"deleted", func() error { return os.Remove(file) }, []string{carNote, lunchNote}},
 		{"overwritten", func() error { return os.WriteFile(file, []byte(strings.Repeat("junk", 999)), 0o600) }, []string{carNote, lunchNote}},
 	} {
+		if c.sent != nil && r.Store.Shared() {
+			break // there is no file
+		}
 		r.memory.Close()
 		r.must(c.damage())
 		r.Restart()
@@ -191,7 +194,12 @@ func TestMeaningPrune(t *testing.T) {
 	provider.then(nil)
 	r.must(r.memory.PruneEmbeddings())
 	r.awaitVectors(1)
-	content, err := os.ReadFile(filepath.Join(r.DataDir, "embeddings.db"))
+	var content []byte
+	if r.Store.Shared() {
+		_, err = r.Store.Get(&content, `SELECT string_agg(digest, ' ') FROM vectors`)
+	} else {
+		content, err = os.ReadFile(filepath.Join(r.DataDir, "embeddings.db"))
+	}
 	r.must(err)
 	if strings.Contains(string(content), projections.Sameness(carNote)) {
 		t.Error("the file still has the forgotten entry's row")

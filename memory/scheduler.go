@@ -50,6 +50,11 @@ func (s *scheduler) start() {
 			ids, next, err := s.memory.store.Undistilled(after, s.memory.threshold())
 			if err != nil {
 				s.memory.config.Logger.Warn("can't look for sessions to distil", "error", err)
+				select {
+				case <-time.After(s.memory.config.RetryDelay):
+				case <-s.ctx.Done():
+				}
+				continue
 			}
 			for _, id := range ids {
 				s.schedule(id, false)

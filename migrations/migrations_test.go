@@ -12,13 +12,15 @@ import (
 
 // Check takes the number of files for the newest version.
 func TestMigrationsAreNumberedWithoutGaps(t *testing.T) {
-	entries, err := files.ReadDir(".")
-	if err != nil || len(entries) == 0 {
-		t.Fatalf("no migrations: %v", err)
-	}
-	for i, entry := range entries {
-		if want := fmt.Sprintf("%05d_", i+1); !strings.HasPrefix(entry.Name(), want) {
-			t.Errorf("%s should begin with %s", entry.Name(), want)
+	for _, set := range []Set{SQLite, Postgres} {
+		_, names := set.files()
+		if len(names) == 0 {
+			t.Fatalf("no migrations for %s", set.dialect)
+		}
+		for i, name := range names {
+			if want := fmt.Sprintf("%05d_", i+1); !strings.HasPrefix(name, want) {
+				t.Errorf("%s should begin with %s", name, want)
+			}
 		}
 	}
 }
@@ -30,10 +32,10 @@ func TestUpKeepsTheLogEvenWithoutItsOwnTable(t *testing.T) {
 	}
 	defer db.Close()
 	for _, then := range []string{`INSERT INTO blobs VALUES ('h', 'kept')`, `DROP TABLE goose_db_version`, `SELECT 1`} {
-		if err := Check(t.Context(), db); err != nil {
+		if err := SQLite.Check(t.Context(), db); err != nil {
 			t.Fatal(err)
 		}
-		if err := Up(t.Context(), db); err != nil {
+		if err := SQLite.Up(t.Context(), db); err != nil {
 			t.Fatal(err)
 		}
 		if _, err := db.Exec(then); err != nil {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 // writeAudited logs a turn with a call that ran and one that didn't, and a second turn that is still open.
@@ -64,6 +65,7 @@ func TestAuditViews(t *testing.T) {
 }
 
 func TestAQueryAboutOneSessionScansNoTable(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	f := newFixture(t)
 	for _, view := range []string{"audit_sessions", "audit_transcript", "audit_turns", "audit_tool_calls", "audit_usage"} {
 		var plan []struct {

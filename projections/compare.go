@@ -13,27 +13,27 @@ import (
 
 const findingsPerTable = 10
 
-// Compare folds all, which are the snapshot's events, into its scratch database, and returns where the stored
-// projections differ. The search index and its cursors are left out: they follow at their own pace.
+// Compare folds all, which are the snapshot's events, into its scratch schema, and returns where the stored
+// projections differ. SQLite's search index and its cursors are left out: they follow at their own pace.
 func Compare(ctx context.Context, snapshot *events.Snapshot, all iter.Seq2[*events.Event, error]) (findings []events.Finding, err error) {
-	if err := snapshot.Scratch(blankProjections()...); err != nil {
+	d := dialectOf(snapshot.Log)
+	if err := snapshot.Scratch(d.blankProjections()...); err != nil {
 		return nil, err
 	}
-	if err := refold(all, snapshot.Scratch); err != nil {
+	if err := d.refold(all, snapshot.Scratch); err != nil {
 		return nil, err
 	}
-	for _, o := range objects {
-		var d struct{ Fresh, Stored string }
-		if _, err := snapshot.Get(&d, `SELECT sql AS fresh, coalesce((SELECT sql FROM log.sqlite_schema WHERE name = ?1), '') AS stored
-			FROM main.sqlite_schema WHERE name = ?1`, o.name); err != nil {
-			return nil, err
-		}
+	for _, o := range d.objects {
+		var fresh, stored string
+		_, freshErr := snapshot.Get(&fresh, fmt.Sprintf(d.definition, snapshot.ScratchSchema), o.name)
+		_, storedErr := snapshot.Get(&stored, fmt.Sprintf(d.definition, snapshot.StoredSchema), o.name)
 		var found []events.Finding
-		switch {
-		case d.Fresh != d.Stored:
+		switch err = cmp.Or(freshErr, storedErr); {
+		case err != nil:
+		case fresh != stored:
 			found = []events.Finding{{Table: o.name, Problem: "the " + strings.ToLower(o.kind) + " is missing, changed, or from another release"}}
-		case o.kind == "TABLE" && !strings.Contains(strings.ReplaceAll(d.Fresh, " ", ""), `content=''`):
-			found, err = compareTable(snapshot, o.name, strings.HasPrefix(d.Fresh, "CREATE VIRTUAL"))
+		case o.kind == "TABLE" && !strings.Contains(strings.ReplaceAll(fresh, " ", ""), `content=''`):
+			found, err = compareTable(snapshot, o.name, strings.HasPrefix(fresh, "CREATE VIRTUAL"))
 		}
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return nil, fmt.Errorf("table %s: %w", o.name, err)
@@ -57,8 +57,9 @@ func describe(snapshot *events.Snapshot, name string, fullText bool) (table, err
 		Name string
 		PK   int
 	}
+	d := dialectOf(snapshot.Log)
 	var columns []column
-	if err := snapshot.Select(&columns, `SELECT name, pk FROM pragma_table_info(?, 'main')`, name); err != nil {
+	if err := snapshot.Select(&columns, d.columns, name); err != nil {
 		return table{}, err
 	}
 	if fullText {
@@ -69,7 +70,7 @@ func describe(snapshot *events.Snapshot, name string, fullText bool) (table, err
 		if c.PK > 0 {
 			key = append(key, fmt.Sprintf(`b.%q = a.%[1]q`, c.Name))
 		} else {
-			all = append(all, fmt.Sprintf(`+b.%q IS a.%[1]q`, c.Name)) // the + keeps the planner on the primary key
+			all = append(all, fmt.Sprintf(d.same, c.Name))
 		}
 	}
 	first := func(otherwise string, names ...string) string {
@@ -82,7 +83,7 @@ func describe(snapshot *events.Snapshot, name string, fullText bool) (table, err
 	}
 	t := table{
 		name: name, key: strings.Join(key, " AND "), all: strings.Join(append(key, all...), " AND "),
-		stream: first("''", "stream_id", "session_id", "workspace_id"), seq: first("0", "seq", "message_seq"), only: "1",
+		stream: first("''", "stream_id", "session_id", "workspace_id"), seq: first("0", "seq", "message_seq"), only: "TRUE",
 	}
 	switch name {
 	case "projection_cursors":
@@ -90,18 +91,18 @@ func describe(snapshot *events.Snapshot, name string, fullText bool) (table, err
 	case "sessions":
 		t.seq = `(SELECT max(seq) FROM events WHERE stream_id = a.session_id)`
 	case "turns":
-		t.seq = `(SELECT min(seq) FROM events WHERE stream_id = a.session_id AND type = 'turn/start' AND data ->> 'turn' = a.turn)`
+		t.seq = `(SELECT min(seq) FROM events WHERE stream_id = a.session_id AND type = 'turn/start' AND CAST(data ->> 'turn' AS INTEGER) = a.turn)`
 	case "model_calls":
-		t.stream = `iif(a.origin = '', a.session_id, a.origin)`
+		t.stream = `coalesce(nullif(a.origin, ''), a.session_id)`
 	case "memory_uses":
 		t.stream = `a.session_id`
 	case "memory_text":
-		t.stream, t.seq = `(SELECT stream_id FROM events WHERE position = a.rowid >> 28)`, `a.rowid & 0xFFFFFFF`
+		t.stream, t.seq = `(SELECT stream_id FROM events WHERE position = a.rowid >> 28)`, `a.rowid & `+seqMask
 	}
 	return t, nil
 }
 
-// unmatched selects the rows in one database that have no match in the other.
+// unmatched selects the rows in one schema that have no match in the other.
 func (t table) unmatched(from, other, match, problem string) string {
 	return fmt.Sprintf(`SELECT '%s' AS "table", coalesce(%s, '') AS stream, CAST(coalesce(%s, 0) AS INTEGER) AS seq, %s AS problem
 		FROM %s.%[1]s a WHERE %[6]s AND NOT EXISTS (SELECT 1 FROM %s.%[1]s b WHERE %[8]s) LIMIT %d`,
@@ -113,21 +114,23 @@ func compareTable(snapshot *events.Snapshot, name string, fullText bool) (findin
 	if err != nil {
 		return nil, err
 	}
-	problem := `iif(EXISTS (SELECT 1 FROM log.` + name + ` b WHERE ` + t.key + `), 'a row differs from what the log gives', 'a row is missing')`
-	if err := snapshot.Select(&findings, t.unmatched("main", "log", t.all, problem)); err != nil {
+	fresh, stored := snapshot.ScratchSchema, snapshot.StoredSchema
+	problem := `CASE WHEN EXISTS (SELECT 1 FROM ` + stored + `.` + name + ` b WHERE ` + t.key + `)
+		THEN 'a row differs from what the log gives' ELSE 'a row is missing' END`
+	if err := snapshot.Select(&findings, t.unmatched(fresh, stored, t.all, problem)); err != nil {
 		return nil, err
 	}
 	// If every fresh row is stored, equal counts leave no room for another.
 	var sameCount bool
-	count := func(database string) string {
-		return `(SELECT count(*) FROM ` + database + `.` + name + ` a` + strings.TrimSuffix(` WHERE `+t.only, ` WHERE 1`) + `)`
+	count := func(schema string) string {
+		return `(SELECT count(*) FROM ` + schema + `.` + name + ` a` + strings.TrimSuffix(` WHERE `+t.only, ` WHERE TRUE`) + `)`
 	}
-	if _, err := snapshot.Get(&sameCount, `SELECT `+count("main")+` = `+count("log")); err != nil {
+	if _, err := snapshot.Get(&sameCount, `SELECT `+count(fresh)+` = `+count(stored)); err != nil {
 		return nil, err
 	}
 	if !sameCount || len(findings) > 0 {
 		var extra []events.Finding
-		if err := snapshot.Select(&extra, t.unmatched("log", "main", t.key, `'a row comes from no event'`)); err != nil {
+		if err := snapshot.Select(&extra, t.unmatched(stored, fresh, t.key, `'a row comes from no event'`)); err != nil {
 			return nil, err
 		}
 		findings = append(findings, extra...)

@@ -15,7 +15,8 @@ func (r *rows) distilled(e *events.Event, d *events.MemoryDistilled) {
 	r.add(`INSERT INTO distillations (stream_id, seq, session_id, to_seq, byte_offset, said, at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		e.Stream, e.Seq, d.SessionID, d.ToSeq, d.Offset, d.Said, e.At)
 	// A session that changed workspace has these events in two streams, which a rebuild reads in any order.
-	r.add(`INSERT INTO projection_cursors (projection, stream_id, seq) VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET seq = max(seq, excluded.seq)`,
+	r.add(`INSERT INTO projection_cursors (projection, stream_id, seq) VALUES (?, ?, ?)
+		ON CONFLICT (projection, stream_id) DO UPDATE SET seq = excluded.seq WHERE excluded.seq > projection_cursors.seq`,
 		distillProjection, d.SessionID, d.ToSeq)
 	if d.Model != "" {
 		r.modelCall(e, d.SessionID, 0, "distill", d.Provider, d.Model, d.Bill)
@@ -79,7 +80,7 @@ func (s *Store) Distillations(stream string, from, to int64, limit int) ([]*even
 	var places []int64
 	if err := s.Select(&places, `SELECT seq FROM (SELECT seq FROM distillations WHERE stream_id = ?1 AND at >= ?2 AND at < ?3
 		AND seq > coalesce((SELECT max(seq) FROM events WHERE stream_id = ?1 AND type = 'workspace/deleted'), 0)
-		ORDER BY seq DESC LIMIT ?4) ORDER BY seq`, stream, from, to, limit); err != nil {
+		ORDER BY seq DESC LIMIT ?4) latest ORDER BY seq`, stream, from, to, limit); err != nil {
 		return nil, err
 	}
 	return s.eventsAt(stream, places)

@@ -10,7 +10,7 @@ import (
 func (r *rows) erasure(e *events.Event) {
 	switch d := e.Data.(type) {
 	case *events.SessionErased:
-		r.add(unindexSession, e.Stream)
+		r.text.dropSession(r, e.Stream)
 		// The status is written afresh, because a rebuild learns the lineage only here.
 		for _, table := range []string{"sessions", "inbox", "transcript", "turns", "tool_calls", "memory_uses"} {
 			r.add(`DELETE FROM `+table+` WHERE session_id = ?`, e.Stream)
@@ -40,8 +40,7 @@ type Place struct {
 
 // MemoryFrom returns the events, in any scope, that hold something distilled or saved from a session.
 func (s *Store) MemoryFrom(session string) (places []Place, err error) {
-	// '.' follows '-', so the range is every stream that starts with events.WorkspacePrefix.
-	err = s.Select(&places, `SELECT stream_id, seq FROM events WHERE (stream_id = 'global' OR stream_id >= 'ws-' AND stream_id < 'ws.')
+	err = s.Select(&places, `SELECT stream_id, seq FROM events WHERE (stream_id = 'global' OR `+isWorkspace+`)
 		AND type IN ('memory/added', 'memory/distilled', 'request/keyed') AND coalesce(data ->> 'sessionId', data ->> '$.answer.sessionId') = ?
 		ORDER BY stream_id, seq`, session)
 	return places, err
@@ -53,8 +52,11 @@ func (s *Store) EntriesFrom(stream, session string) (ids []string, err error) {
 	return ids, err
 }
 
-// Scrub removes every trace of erased text from the database's files.
+// Scrub removes what it can of erased text from the database's files: from SQLite's, every trace.
 func (s *Store) Scrub() error {
+	if s.Shared() {
+		return s.Log.Scrub()
+	}
 	// Waiting here for users' statements is better than the writer waiting for them.
 	release, err := s.queries.take(context.Background(), concurrentQueries)
 	if err != nil {

@@ -10,6 +10,7 @@ const (
 
 // rows collects the statements that some events call for.
 type rows struct {
+	text       textIndex
 	statements []events.Statement
 }
 

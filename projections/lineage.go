@@ -68,7 +68,7 @@ type Request struct {
 func (s *Store) Requests(id string, after int64, limit int) (page []Request, more bool, err error) {
 	page = []Request{}
 	err = s.Select(&page, `SELECT seq, at, data ->> 'turn' AS turn, data ->> 'step' AS step, data ->> 'attempt' AS attempt, data ->> 'sha256' AS sha256,
-		iif(data ->> 'summarise' IS NULL, 'turn', 'compaction') AS purpose
+		CASE WHEN data ->> 'summarise' IS NULL THEN 'turn' ELSE 'compaction' END AS purpose
 		FROM events WHERE stream_id = ? AND seq > ? AND type = 'step/start' AND erased_digest IS NULL ORDER BY seq LIMIT ?`, id, after, limit+1)
 	return page[:min(len(page), limit)], len(page) > limit, err
 }

@@ -11,7 +11,7 @@ type memo struct {
 	writing  int
 	revision int64
 	answers  map[string]any
-	// on is set only in the process that writes.
+	// on is set only in a process that is the log's one writer.
 	on bool
 }
 

@@ -77,11 +77,12 @@ func Sameness(content string) string {
 }
 
 const (
-	entryColumns = `SELECT entry_id, iif(stream_id = 'global', 'global', 'workspace') AS scope, kind, memory.content, memory.tags, source,
+	entryColumns = `SELECT entry_id, CASE stream_id WHEN 'global' THEN 'global' ELSE 'workspace' END AS scope, kind, memory.content, memory.tags, source,
 		coalesce(session_id, '') AS session_id, from_seq, to_seq, superseded_by, created_at, state, stream_id, seq `
 	// firstID is the start of the range of ids that belongs to the stream in parameter 1.
 	firstID  = `((SELECT position FROM events WHERE stream_id = ?1 ORDER BY seq LIMIT 1) << 28)`
-	lastID   = `(` + firstID + ` + 0xFFFFFFF)`
+	lastID   = `(` + firstID + ` + ` + seqMask + `)`
+	seqMask  = `268435455` // the low 28 bits
 	theEntry = ` WHERE stream_id = ?1 AND entry_id = ?2`
 )
 
@@ -93,8 +94,7 @@ func (r *rows) memory(e *events.Event) {
 		r.add(`INSERT INTO memory (id, stream_id, seq, entry_id, state, kind, content, tags, sameness, source, session_id, from_seq, to_seq, superseded_by, created_at)
 			VALUES (`+firstID+` + ?2, ?1, ?2, ?3, 'live', ?4, ?5, ?6, ?7, ?8, nullif(?9, ''), ?10, ?11, '', ?12)`,
 			e.Stream, e.Seq, d.ID, d.Kind, d.Content, string(tags), Sameness(d.Content), d.Source, d.SessionID, d.FromSeq, d.ToSeq, cmp.Or(d.CreatedAt, e.At))
-		r.add(`INSERT INTO memory_text (rowid, content, tags) VALUES (`+firstID+` + ?2, ?3, ?4)`,
-			e.Stream, e.Seq, indexable(d.Content), indexable(strings.Join(d.Tags, " ")))
+		r.text.addEntry(r, e, d)
 	case *events.MemorySuperseded:
 		r.add(`UPDATE memory SET state = 'superseded', superseded_by = ?3`+theEntry, e.Stream, d.ID, d.By)
 	case *events.MemoryForgotten:
@@ -156,7 +156,7 @@ func (s *Store) Staples(stream string, newest int, skip []string, session string
 	skipped, _ := events.Marshal(append([]string{}, skip...))
 	err = s.Select(&entries, entryColumns+`FROM memory
 		WHERE id IN (SELECT id FROM memory WHERE stream_id = ? AND state = 'live' ORDER BY created_at DESC, id DESC LIMIT ?)
-		AND stream_id || '/' || entry_id NOT IN (SELECT value FROM json_each(?)) AND session_id IS NOT ?
+		AND stream_id || '/' || entry_id NOT IN (SELECT value FROM json_each(?)) AND session_id IS DISTINCT FROM ?
 		ORDER BY instr('decision todo fact insight', kind), created_at DESC, id DESC LIMIT ?`, stream, newest, string(skipped), session, limit)
 	return entries, err
 }

@@ -7,13 +7,7 @@ import (
 	"github.com/remotetask/remote-task/events"
 )
 
-// Here an entry is named by its Seq, which with the stream gives its id.
-const (
-	matchingRows = ` FROM memory_text WHERE rowid BETWEEN ` + firstID + ` AND ` + lastID + ` AND memory_text MATCH `
-	seqOfRow     = `rowid & 0xFFFFFFF`
-)
-
-// Seqs are the places of entries in their stream.
+// Seqs are the places of entries in their stream, which with the stream give their ids.
 type Seqs []int64
 
 // Scan reads numbers with commas between them. One such value is read much faster than a row for each.
@@ -37,18 +31,12 @@ func (s *Store) TermHolders(stream string, terms []string, inTags bool) (holders
 	if len(terms) == 0 {
 		return nil, nil
 	}
-	list, _ := events.Marshal(terms)
-	err = s.Select(&holders, `SELECT (SELECT group_concat(`+seqOfRow+`)`+matchingRows+`iif(?3, 'tags: (' || term.value || ')', term.value))
-		FROM json_each(?2) term ORDER BY term.key`, stream, string(list), inTags)
-	return holders, err
+	return s.dialect().text.termHolders(s, stream, terms, inTags)
 }
 
 // TermCounts returns how many holders each of terms has in a scope, and stops counting at limit.
 func (s *Store) TermCounts(stream string, terms []string, limit int) (counts []int, err error) {
-	list, _ := events.Marshal(terms)
-	err = s.Select(&counts, `SELECT (SELECT count(*) FROM (SELECT 1`+matchingRows+`term.value LIMIT ?3))
-		FROM json_each(?2) term ORDER BY term.key`, stream, string(list), limit)
-	return counts, err
+	return s.dialect().text.termCounts(s, stream, terms, limit)
 }
 
 // LastEntrySeq returns the Seq of a scope's latest entry, or 0. No scope has more entries than that.
@@ -64,15 +52,15 @@ func (s *Store) EntriesAt(stream string, seqs []int64, history bool) (entries []
 		return nil, nil
 	}
 	list, _ := events.Marshal(seqs)
-	err = s.Select(&entries, entryColumns+`FROM json_each(?2) place CROSS JOIN memory ON memory.id = `+firstID+` + place.value
-		WHERE state = 'live' OR state = 'superseded' AND ?3 ORDER BY place.key`, stream, string(list), history)
+	err = s.Select(&entries, entryColumns+`FROM json_each(?2) place CROSS JOIN memory ON memory.id = `+firstID+` + CAST(place.value AS BIGINT)
+		WHERE state = 'live' OR state = 'superseded' AND ?3 = 1 ORDER BY place.key`, stream, string(list), history)
 	return entries, err
 }
 
 // LiveSeqs returns the places of a scope's latest live entries past after, at most limit, in ascending order.
 func (s *Store) LiveSeqs(stream string, after int64, limit int) (seqs []int64, err error) {
 	err = s.Select(&seqs, `SELECT seq FROM (SELECT seq FROM memory WHERE id > `+firstID+` + ?2 AND id <= `+lastID+` AND state = 'live'
-		ORDER BY id DESC LIMIT ?3) ORDER BY seq`, stream, after, limit)
+		ORDER BY id DESC LIMIT ?3) latest ORDER BY seq`, stream, after, limit)
 	return seqs, err
 }
 

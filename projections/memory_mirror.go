@@ -1,6 +1,10 @@
 package projections
 
-import "github.com/remotetask/remote-task/events"
+import (
+	"time"
+
+	"github.com/remotetask/remote-task/events"
+)
 
 // Listing is the text of a scope's live entries, oldest first, as of one event.
 type Listing struct {
@@ -33,12 +37,16 @@ func (s *Store) Listing(stream string) (listing Listing, err error) {
 
 // DistillationDays returns the days in UTC, written YYYY-MM-DD, on which a scope had a distillation.
 func (s *Store) DistillationDays(stream string) (days []string, err error) {
-	err = s.Select(&days, `SELECT DISTINCT date(at / 1000, 'unixepoch') FROM distillations WHERE stream_id = ?`, stream)
+	var midnights []Instant
+	err = s.Select(&midnights, `SELECT DISTINCT at - at % 86400000 FROM distillations WHERE stream_id = ?`, stream)
+	for _, midnight := range midnights {
+		days = append(days, midnight.Time().Format(time.DateOnly))
+	}
 	return days, err
 }
 
 // WorkspaceStreams returns the id of every workspace that was ever registered.
 func (s *Store) WorkspaceStreams() (ids []string, err error) {
-	err = s.Select(&ids, `SELECT stream_id FROM events WHERE stream_id GLOB '`+events.WorkspacePrefix+`*' AND seq = 1`)
+	err = s.Select(&ids, `SELECT stream_id FROM events WHERE `+isWorkspace+` AND seq = 1`)
 	return ids, err
 }

@@ -67,10 +67,10 @@ func (s *Store) Uses(stream, id string) (uses []Use, more bool, err error) {
 func (s *Store) stepsHolding(session string, seq int64) (steps []int64, until int64, err error) {
 	steps, until = []int64{}, events.End
 	if _, err = s.Get(&until, `SELECT seq FROM events WHERE stream_id = ?1 AND seq > ?2 AND type = 'context/compacted'
-		AND json_extract(data, '$.through') >= ?2 ORDER BY seq LIMIT 1`, session, seq); err != nil {
+		AND CAST(data ->> 'through' AS BIGINT) >= ?2 ORDER BY seq LIMIT 1`, session, seq); err != nil {
 		return nil, 0, err
 	}
 	err = s.Select(&steps, `SELECT seq FROM events WHERE stream_id = ?1 AND seq > ?2 AND seq < ?3 AND type = 'step/start'
-		AND coalesce(json_extract(data, '$.summarise.through'), ?2) >= ?2 ORDER BY seq`, session, seq, until)
+		AND coalesce(CAST(data ->> '$.summarise.through' AS BIGINT), ?2) >= ?2 ORDER BY seq`, session, seq, until)
 	return steps, until, err
 }

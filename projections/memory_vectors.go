@@ -57,6 +57,9 @@ func transactVectors(path string, use func(*sqlx.Tx) error) (err error) {
 
 // Vectors returns the cached embeddings of the texts with these digests, by digest.
 func (s *Store) Vectors(model string, digests []string) (map[string][]byte, error) {
+	if s.Shared() {
+		return s.sharedVectors(model, digests)
+	}
 	var found []struct {
 		Digest string
 		Vector []byte
@@ -74,6 +77,9 @@ func (s *Store) Vectors(model string, digests []string) (map[string][]byte, erro
 
 // SaveVectors caches embeddings, given by digest.
 func (s *Store) SaveVectors(model string, vectors map[string][]byte) error {
+	if s.Shared() {
+		return s.saveSharedVectors(model, vectors)
+	}
 	return s.withVectors(func(tx *sqlx.Tx) error {
 		for digest, vector := range vectors {
 			if _, err := tx.Exec(`INSERT OR REPLACE INTO vectors (digest, model, vector) VALUES (?, ?, ?)`, digest, model, vector); err != nil {
@@ -86,6 +92,9 @@ func (s *Store) SaveVectors(model string, vectors map[string][]byte) error {
 
 // PruneVectors overwrites the cached embeddings, of any model, whose text no live entry has.
 func (s *Store) PruneVectors() error {
+	if s.Shared() {
+		return s.pruneSharedVectors()
+	}
 	if _, err := os.Stat(s.vectorPath()); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

@@ -2,10 +2,7 @@ package projections
 
 import (
 	"context"
-	"embed"
 	"fmt"
-	"io/fs"
-	"regexp"
 	"slices"
 	"unicode"
 
@@ -16,53 +13,49 @@ import (
 // such step: the version covers its text.
 const foldVersion = 1
 
-//go:embed schema/*.sql
-var schemaFiles embed.FS
-
-// object is a table, index or view that the schema makes.
-type object struct{ kind, name string }
-
-var schema, objects = loadSchema()
-
-func loadSchema() (text string, made []object) {
-	paths, _ := fs.Glob(schemaFiles, "schema/*.sql")
-	for _, path := range paths {
-		content, _ := schemaFiles.ReadFile(path)
-		text += string(content)
-	}
-	for _, match := range regexp.MustCompile(`(?m)^CREATE (?:VIRTUAL )?(TABLE|INDEX|VIEW) (\w+)`).FindAllStringSubmatch(text, -1) {
-		made = append(made, object{match[1], match[2]})
-	}
-	return text, made
+// version covers Unicode's too: the search index can forget a text only if that still splits into the same words.
+func (d *dialect) version() string {
+	return fmt.Sprintf("%d-%.12s", foldVersion, events.Digest([]byte(d.schema+unicode.Version)))
 }
 
-// version covers Unicode's too: the search index can forget a text only if that still splits into the same words.
-func version() string {
-	return fmt.Sprintf("%d-%.12s", foldVersion, events.Digest([]byte(schema+unicode.Version)))
+func (s *Store) bringUpToDate(ctx context.Context) error {
+	release, err := s.Claim(ctx, "projections")
+	if err != nil {
+		return err
+	}
+	defer release()
+	if current, err := s.current(); err != nil || current {
+		return err
+	}
+	if err := s.Alone(); err != nil {
+		return fmt.Errorf("the projections must be rebuilt for this release, so stop every other node first: %w", err)
+	}
+	return s.Rebuild(ctx, nil)
 }
 
 // current reports whether the projections are all there, and of this release's version.
 func (s *Store) current() (bool, error) {
+	d := s.dialect()
 	var names []string
-	if err := s.Select(&names, `SELECT name FROM sqlite_schema`); err != nil {
+	if err := s.Select(&names, `SELECT name FROM `+d.catalog); err != nil {
 		return false, err
 	}
-	for _, o := range objects {
+	for _, o := range d.objects {
 		if !slices.Contains(names, o.name) {
 			return false, nil
 		}
 	}
 	var versions []string
 	err := s.Select(&versions, `SELECT DISTINCT version FROM projection_versions`)
-	return slices.Equal(versions, []string{version()}), err
+	return slices.Equal(versions, []string{d.version()}), err
 }
 
 // blankProjections returns the statements that make the projections, empty.
-func blankProjections() []events.Statement {
+func (d *dialect) blankProjections() []events.Statement {
 	var out rows
-	out.add(schema)
+	out.add(d.schema)
 	for _, projection := range []string{sessionProjection, workspaceProjection} {
-		out.add(`INSERT INTO projection_versions (projection, version) VALUES (?, ?)`, projection, version())
+		out.add(`INSERT INTO projection_versions (projection, version) VALUES (?, ?)`, projection, d.version())
 	}
 	return out.statements
 }
@@ -70,11 +63,12 @@ func blankProjections() []events.Statement {
 // Rebuild drops the projections and folds them again from the log, in one transaction. If progress is
 // not nil, it is told now and then how many events are done.
 func (s *Store) Rebuild(ctx context.Context, progress func(done int64)) error {
+	d := s.dialect()
 	var drop rows
-	for _, o := range slices.Backward(objects) {
+	for _, o := range slices.Backward(d.objects) {
 		// The name may now belong to another kind of object, such as a table in a view's place.
 		kind := o.kind
-		if _, err := s.Get(&kind, `SELECT type FROM sqlite_schema WHERE name = ?`, o.name); err != nil {
+		if _, err := s.Get(&kind, `SELECT type FROM `+d.catalog+` WHERE name = ?`, o.name); err != nil {
 			return err
 		}
 		drop.add(`DROP ` + kind + ` IF EXISTS ` + o.name)
@@ -82,10 +76,10 @@ func (s *Store) Rebuild(ctx context.Context, progress func(done int64)) error {
 	defer s.index.hold()()
 	defer s.memo.changing()()
 	return s.Exclusive(func(exec events.Exec) error {
-		if err := exec(append(drop.statements, blankProjections()...)...); err != nil {
+		if err := exec(append(drop.statements, d.blankProjections()...)...); err != nil {
 			return err
 		}
-		return refold(func(yield func(*events.Event, error) bool) {
+		return d.refold(func(yield func(*events.Event, error) bool) {
 			var done int64
 			for e, err := range s.All(ctx) {
 				if err == nil {

@@ -14,12 +14,12 @@ const (
 
 // refold gives exec the rows of a whole log, which all yields decoded, one stream after another.
 // Reading and folding run ahead on a goroutine of their own.
-func refold(all iter.Seq2[*events.Event, error], exec events.Exec) error {
+func (d *dialect) refold(all iter.Seq2[*events.Event, error], exec events.Exec) error {
 	batches, abandoned := make(chan []events.Statement, refoldAhead), make(chan struct{})
 	var foldErr, execErr error
 	go func() {
 		defer close(batches)
-		foldErr = foldAll(all, func(batch []events.Statement) bool {
+		foldErr = d.foldAll(all, func(batch []events.Statement) bool {
 			select {
 			case batches <- batch:
 				return true
@@ -42,10 +42,10 @@ func refold(all iter.Seq2[*events.Event, error], exec events.Exec) error {
 	return foldErr
 }
 
-func foldAll(all iter.Seq2[*events.Event, error], send func([]events.Statement) bool) error {
+func (d *dialect) foldAll(all iter.Seq2[*events.Event, error], send func([]events.Statement) bool) error {
 	var (
 		fold   streamFold
-		out    rows
+		out    = rows{text: d.text}
 		stream string
 		held   int
 	)
@@ -62,7 +62,7 @@ func foldAll(all iter.Seq2[*events.Event, error], send func([]events.Statement) 
 			if !send(out.statements) {
 				return nil
 			}
-			out, held = rows{statements: make([]events.Statement, 0, len(out.statements))}, 0
+			out, held = rows{text: d.text, statements: make([]events.Statement, 0, len(out.statements))}, 0
 		}
 		if e.Stream != stream {
 			fold, stream = streamFold{}, e.Stream

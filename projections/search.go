@@ -1,15 +1,12 @@
 package projections
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/remotetask/remote-task/events"
 )
 
 const (
@@ -46,6 +43,18 @@ type Found struct {
 	Incomplete bool  `json:"incomplete"`
 }
 
+type match struct {
+	Hit
+	Position   int64
+	ContentSeq int64 `db:"content_seq"`
+}
+
+// matchColumns selects the indexed messages of session ?2 and of workspace ?3, or of any if those are empty.
+const matchColumns = `SELECT e.position, t.session_id, t.seq, t.turn, t.role, t.source, t.at, t.content_seq
+	FROM transcript_text f CROSS JOIN events e ON e.position = f.rowid
+	CROSS JOIN transcript t ON t.session_id = e.stream_id AND t.seq = e.seq
+	WHERE ?2 IN ('', e.stream_id) AND (?3 = '' OR e.stream_id IN (SELECT session_id FROM sessions WHERE workspace_id = ?3))`
+
 // Search looks through the transcripts as they are committed now.
 func (s *Store) Search(ctx context.Context, q Search) (Found, error) {
 	patient, cancel := context.WithTimeout(ctx, searchPatience)
@@ -62,20 +71,8 @@ func (s *Store) Search(ctx context.Context, q Search) (Found, error) {
 	if err := ctx.Err(); err != nil {
 		return found, err
 	}
-	var matches []struct {
-		Hit
-		Position   int64
-		ContentSeq int64 `db:"content_seq"`
-	}
-	if err := s.Select(&matches, `SELECT e.position, t.session_id, t.seq, t.turn, t.role, t.source, t.at, t.content_seq
-		FROM transcript_text f CROSS JOIN events e ON e.position = f.rowid
-		CROSS JOIN transcript t ON t.session_id = e.stream_id AND t.seq = e.seq
-		WHERE transcript_text MATCH ?1
-		AND f.rowid >= coalesce((SELECT position FROM events WHERE stream_id = ?2 ORDER BY seq LIMIT 1), 0)
-		AND f.rowid <= min(?4 - 1, coalesce((SELECT position FROM events WHERE stream_id = ?2 ORDER BY seq DESC LIMIT 1), ?4))
-		AND ?2 IN ('', e.stream_id) AND (?3 = '' OR e.stream_id IN (SELECT session_id FROM sessions WHERE workspace_id = ?3))
-		ORDER BY f.rowid DESC LIMIT ?5`,
-		strings.Join(terms, " "), q.Session, q.Workspace, cmp.Or(q.Cursor, events.End), q.Limit+1); err != nil {
+	matches, err := s.dialect().text.matches(s, terms, q)
+	if err != nil {
 		return found, err
 	}
 	if len(matches) > q.Limit {

@@ -38,7 +38,7 @@ func (q *queryPlaces) take(ctx context.Context, n int64) (release func(), err er
 func (s *Store) Query(ctx context.Context, req query.Request) (*query.Result, error) {
 	// Statements that always overlap would never let the WAL start over, so with a long one they take turns.
 	places := int64(1)
-	if wal, err := os.Stat(s.Path() + "-wal"); err == nil && wal.Size() > longWAL {
+	if wal, err := os.Stat(s.Path() + "-wal"); !s.Shared() && err == nil && wal.Size() > longWAL {
 		places = concurrentQueries
 	}
 	waiting, cancel := context.WithTimeoutCause(ctx, queryLimits.Time+time.Second, ErrQueriesBusy)

@@ -186,6 +186,6 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 
 // Unfinished returns the sessions that have work to do or a deadline to keep, oldest first.
 func (s *Store) Unfinished() (ids []string, err error) {
-	err = s.Select(&ids, `SELECT session_id FROM sessions WHERE phase <> 'idle' AND phase = 'running' AND NOT blocked ORDER BY session_id`)
+	err = s.Select(&ids, `SELECT session_id FROM sessions WHERE phase <> 'idle' AND phase = 'running' AND blocked = 0 ORDER BY session_id`)
 	return ids, err
 }

@@ -18,18 +18,15 @@ type Store struct {
 	queries   queryPlaces
 }
 
-// Open takes a data directory for writing. Projections that are missing, or of another version, are rebuilt.
-func Open(ctx context.Context, dir string) (*Store, error) {
-	log, err := events.Open(ctx, dir)
+// Open opens the log in a data directory or at a PostgreSQL URL for writing. Projections that are missing, or of
+// another version, are rebuilt.
+func Open(ctx context.Context, place string) (*Store, error) {
+	log, err := events.Open(ctx, place)
 	if err != nil {
 		return nil, err
 	}
-	store := &Store{Log: log, memo: memo{on: true}}
-	current, err := store.current()
-	if err == nil && !current {
-		err = store.Rebuild(ctx, nil)
-	}
-	if err != nil {
+	store := &Store{Log: log, memo: memo{on: !log.Shared()}}
+	if err := store.bringUpToDate(ctx); err != nil {
 		_ = log.Close()
 		return nil, err
 	}
@@ -40,16 +37,18 @@ func Open(ctx context.Context, dir string) (*Store, error) {
 type Write struct {
 	events.Append
 	Before Session
+	// Obstacles guard what the events were decided on, besides the streams.
+	Obstacles []events.Obstacle
 }
 
 // Append commits events, the blobs that they name, their projections and the cursors, all or none.
 // stored, if not nil, is called before any reader is woken.
 func (s *Store) Append(writes []Write, stored func(), blobs ...string) error {
 	commit := events.Commit{Blobs: blobs, Stored: stored}
-	out := rows{statements: make([]events.Statement, 0, 8)}
+	out := rows{text: s.dialect().text, statements: make([]events.Statement, 0, 8)}
 	for i := range writes {
 		w := &writes[i]
-		commit.Appends = append(commit.Appends, w.Append)
+		commit.Appends, commit.Obstacles = append(commit.Appends, w.Append), append(commit.Obstacles, w.Obstacles...)
 		fold := streamFold{session: w.Before}
 		for j := range w.Events {
 			fold.apply(&out, &w.Events[j])

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -33,7 +34,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	f := &fixture{t: t, dir: t.TempDir(), folds: map[string]projections.Session{}}
+	f := &fixture{t: t, dir: eventstest.Place(t, t.TempDir()), folds: map[string]projections.Session{}}
 	f.open()
 	t.Cleanup(func() { must(t, f.Close()) })
 	return f
@@ -60,14 +61,18 @@ func (f *fixture) write(stream string, all ...events.Data) {
 
 func (f *fixture) exec(query string) {
 	f.t.Helper()
-	must(f.t, f.Commit(events.Commit{Statements: []events.Statement{{SQL: query}}}))
+	must(f.t, f.Exclusive(func(exec events.Exec) error { return exec(events.Statement{SQL: query}) }))
 }
 
 // expect compares the rows of SELECT columns FROM source, each as a JSON array without its brackets.
 func (f *fixture) expect(columns, source string, want ...string) {
 	f.t.Helper()
 	var got []string
-	must(f.t, f.Select(&got, `SELECT trim(json_array(`+columns+`), '[]') FROM `+source))
+	row := `json_array(` + columns + `)`
+	if f.Shared() {
+		row = `replace(CAST(json_build_array(` + columns + `) AS text), ', ', ',')`
+	}
+	must(f.t, f.Select(&got, `SELECT trim(`+row+`, '[]') FROM `+source))
 	if !slices.Equal(got, want) {
 		f.t.Errorf("%s:\n%s\nwant:\n%s", source, strings.Join(got, "\n"), strings.Join(want, "\n"))
 	}
@@ -78,11 +83,15 @@ func TestEverythingButTheLogCanBeDropped(t *testing.T) {
 	f.writeAudited()
 	f.write("ws-1", &events.WorkspaceSaved{Path: "/a", Goal: "old"}, &events.WorkspaceSaved{Path: "/a", Goal: "new"})
 	f.write("ws-2", &events.WorkspaceSaved{Path: "/b"}, &events.WorkspaceDeleted{})
-	var tables []string
-	must(t, f.Select(&tables, `SELECT name FROM pragma_table_list
-		WHERE type IN ('table', 'virtual') AND name NOT IN ('events', 'blobs') AND name NOT LIKE 'sqlite%'`))
+	drop := "DROP TABLE sessions, transcript, memory_text, workspaces CASCADE"
+	if !f.Shared() {
+		var tables []string
+		must(t, f.Select(&tables, `SELECT name FROM pragma_table_list
+			WHERE type IN ('table', 'virtual') AND name NOT IN ('events', 'blobs') AND name NOT LIKE 'sqlite%'`))
+		drop = "DROP TABLE " + strings.Join(tables, "; DROP TABLE ")
+	}
 	for _, damage := range []string{
-		"DROP TABLE " + strings.Join(tables, "; DROP TABLE "),
+		drop,
 		"UPDATE projection_versions SET version = 'older'; DELETE FROM transcript",
 	} {
 		f.exec(damage)

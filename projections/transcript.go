@@ -26,14 +26,14 @@ type Message struct {
 
 // transcript adds a row that points to the event with the text, so that content is stored once.
 func (r *rows) transcript(s *Session, e *events.Event) {
-	role, source, contentSeq := "user", "context", e.Seq
+	role, source, contentSeq, content := "user", "context", e.Seq, e.Data
 	switch d := e.Data.(type) {
 	case *events.InboxClaimed:
 		if len(s.Claimed) == 0 {
 			return
 		}
 		prompt := s.Claimed[len(s.Claimed)-1]
-		if source, contentSeq = "user", prompt.Seq; prompt.From != "" {
+		if source, contentSeq, content = "user", prompt.Seq, prompt.InboxQueued; prompt.From != "" {
 			source = "session"
 		}
 	case *events.AssistantMessage:
@@ -50,6 +50,7 @@ func (r *rows) transcript(s *Session, e *events.Event) {
 	}
 	r.add(`INSERT OR REPLACE INTO transcript (session_id, seq, turn, role, source, content_seq, at) VALUES (?, ?, ?, ?, ?, ?, ?)`,
 		s.ID, e.Seq, int64(s.Turn), role, source, contentSeq, e.At)
+	r.text.addMessage(r, e, content)
 }
 
 // Messages returns a session's own messages past after: at most limit, and fewer if they are very large.

@@ -45,8 +45,9 @@ type Spent struct {
 
 // TreeSpent returns what a tree has spent, leaving out one of its sessions.
 func (s *Store) TreeSpent(root, except string) (spent Spent, err error) {
-	_, err = s.Get(&spent, `SELECT coalesce(sum(status ->> 'steps'), 0) AS steps, total(status ->> '$.usage.costUsd') AS cost,
-		coalesce(sum((status ->> '$.usage.inputTokens') + (status ->> '$.usage.outputTokens')), 0) AS tokens
+	_, err = s.Get(&spent, `SELECT coalesce(sum(CAST(status ->> 'steps' AS BIGINT)), 0) AS steps,
+		coalesce(sum(CAST(status ->> '$.usage.costUsd' AS DOUBLE PRECISION)), 0) AS cost,
+		coalesce(sum(CAST(status ->> '$.usage.inputTokens' AS BIGINT) + CAST(status ->> '$.usage.outputTokens' AS BIGINT)), 0) AS tokens
 		FROM sessions WHERE (root_id = ?1 OR session_id = ?1) AND session_id <> ?2`, root, except)
 	return spent, err
 }
@@ -55,7 +56,7 @@ func (s *Store) TreeSpent(root, except string) (spent Spent, err error) {
 func (s *Store) Neighbours(root, workspace string, limit int) ([]Status, error) {
 	return s.statuses(`SELECT status FROM sessions WHERE session_id IN (
 			SELECT ?1 UNION ALL SELECT session_id FROM sessions WHERE root_id = ?1
-			UNION ALL SELECT * FROM (SELECT session_id FROM sessions WHERE workspace_id = ?2 AND `+notFuture+` ORDER BY session_id DESC LIMIT ?3))
+			UNION ALL SELECT * FROM (SELECT session_id FROM sessions WHERE workspace_id = ?2 AND `+notFuture+` ORDER BY session_id DESC LIMIT ?3) newest)
 		AND `+notFuture+` AND status ->> 'erased' IS NULL ORDER BY session_id DESC`, root, workspace, limit)
 }
 

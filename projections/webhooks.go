@@ -63,7 +63,7 @@ func (s *Store) Undelivered(endpoint, after string) (ids []string, next string, 
 		ID   string `db:"session_id"`
 		Owes bool
 	}
-	err = s.Select(&page, `SELECT session_id, status ->> 'updatedAt' >= (SELECT since FROM webhooks WHERE endpoint = ?1) AND EXISTS (SELECT 1 `+owed+`) AS owes
+	err = s.Select(&page, `SELECT session_id, CAST(status ->> 'updatedAt' AS BIGINT) >= (SELECT since FROM webhooks WHERE endpoint = ?1) AND EXISTS (SELECT 1 `+owed+`) AS owes
 		FROM sessions s WHERE session_id > ?2 AND `+notFuture+` ORDER BY session_id LIMIT ?3`, endpoint, after, scanPage)
 	for _, row := range page {
 		if next = row.ID; row.Owes {

@@ -13,6 +13,9 @@ type Workspace struct {
 // maxWorkspaceID keeps what clients send for an id from filling the memo.
 const maxWorkspaceID = 64
 
+// isWorkspace selects the streams that start with events.WorkspacePrefix: '.' follows '-'.
+const isWorkspace = `stream_id >= 'ws-' AND stream_id < 'ws.'`
+
 const workspaceColumns = `SELECT workspace_id, path, title, goal FROM workspaces `
 
 func (r *rows) workspace(e *events.Event) {

@@ -18,12 +18,12 @@ func backupCommand() *cobra.Command {
 		Example: "  remote-task backup monday.db",
 		Args:    cobra.ExactArgs(1),
 	}, func(o *offline, args []string) (err error) {
-		log, err := events.OpenReadOnly(o.ctx, o.settings.DataDir)
+		log, err := events.OpenReadOnly(o.ctx, o.settings.Log())
 		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, log.Close()) }()
-		o.progress.Update("copying %s", log.Path())
+		o.progress.Update("copying the database")
 		if err := createFile(args[0], func(file *os.File) error { return log.CopyTo(o.ctx, file.Name()) }); err != nil {
 			return err
 		}

@@ -8,11 +8,18 @@ import (
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
 )
 
-// dataDirFlags gives cmd the flags that find a data directory as serve does, and returns what reads them.
+// dataDirFlags gives cmd the flags that find the log as serve does, and returns what reads them.
+// Unlike serve's, --data-dir beats databaseUrl: whoever names a directory doesn't mean to change a cluster.
 func dataDirFlags(cmd *cobra.Command) func() (config.Config, error) {
 	var file string
 	var flags config.Flags
 	cmd.Flags().StringVar(&file, "config", "", "YAML configuration `file`")
-	cmd.Flags().StringVar(&flags.DataDir, "data-dir", "", "`directory` of the database (default: your data folder)")
-	return func() (config.Config, error) { return config.Gather(file, flags, os.Environ()) }
+	cmd.Flags().StringVar(&flags.DataDir, "data-dir", "", "`directory` of the database (default: databaseUrl, or your data folder)")
+	return func() (config.Config, error) {
+		settings, err := config.Gather(file, flags, os.Environ())
+		if flags.DataDir != "" {
+			settings.DatabaseURL = ""
+		}
+		return settings, err
+	}
 }

@@ -16,10 +16,11 @@ import (
 	"github.com/sashabaranov/go-openai"
 
 	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/projections"
 )
 
-// filesHolding returns the files of the data directory that have any of the texts.
+// filesHolding returns the files of the data directory, or the database, that have any of the texts.
 func (r *rig) filesHolding(texts ...string) (names []string) {
 	r.t.Helper()
 	must(r.t, filepath.WalkDir(r.dataDir, func(path string, entry fs.DirEntry, err error) error {
@@ -34,6 +35,12 @@ func (r *rig) filesHolding(texts ...string) (names []string) {
 		}
 		return nil
 	}))
+	tables := r.tables()
+	for _, text := range texts {
+		if strings.Contains(tables, text) {
+			names = append(names, "postgres.db: "+text)
+		}
+	}
 	return names
 }
 
@@ -67,7 +74,8 @@ func TestErasedTextIsInNoFile(t *testing.T) {
 	equal(t, "hits before", len(call[projections.Found](s, 200, "GET /search?q=zzxqprompt", "").Hits), 1)
 	s.shutDown()
 	before := strings.Join(r.filesHolding(secrets...), "\n")
-	contains(t, before, ".db: xqprompt", "spill", ".md: xqnote")
+	contains(t, before, ".db: xqprompt", "spill", ".db: xqnote")
+	equal(t, "the note is mirrored", strings.Contains(before, ".md: xqnote"), !eventstest.Shared())
 
 	s = r.serve()
 	s.do(200, "DELETE "+session+"?memory=true", "")
@@ -78,6 +86,7 @@ func TestErasedTextIsInNoFile(t *testing.T) {
 }
 
 func TestErasureReachesTheEmbeddingCache(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	// The cache has a byte for each dimension, scaled so that the largest is 127: these vectors can be read in its file.
 	const note, secretVector, keptVector = "The code word is zzxqnote", "\x7fsecret-vector", "\x7fpublic-vector"
 	const embedder = "memory: {embeddingModel: near/tiny}"

@@ -31,7 +31,7 @@ func importCommand() *cobra.Command {
 		if err != nil {
 			return fmt.Errorf("nothing was imported: %s: %w", file.Name(), err)
 		}
-		store, err := projections.Open(o.ctx, o.settings.DataDir)
+		store, err := projections.Open(o.ctx, o.settings.Log())
 		if err != nil {
 			return err
 		}

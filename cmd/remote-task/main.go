@@ -1,4 +1,4 @@
-// Command remote-task runs LLM agent sessions for remote clients, on an event log in SQLite.
+// Command remote-task runs LLM agent sessions for remote clients, on an event log in SQLite or PostgreSQL.
 package main
 
 import (
@@ -49,7 +49,7 @@ func run(ctx context.Context, args []string) int {
 	root.AddCommand(remoteCommands()...)
 	root.AddCommand(sqlCommand())
 	root.AddCommand(replayCommand(), rerunCommand(), verifyCommand(), rebuildCommand())
-	root.AddCommand(exportCommand(), importCommand(), backupCommand(), pruneCommand())
+	root.AddCommand(exportCommand(), importCommand(), backupCommand(), pruneCommand(), migrateCommand())
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	switch {

@@ -63,7 +63,7 @@ func importMemoryOffline(ctx context.Context, gather func() (config.Config, erro
 	if err != nil {
 		return none, err
 	}
-	if _, err := os.Stat(filepath.Join(settings.DataDir, events.FileName)); err != nil {
+	if _, err := os.Stat(filepath.Join(settings.DataDir, events.FileName)); err != nil && settings.DatabaseURL == "" {
 		return none, fmt.Errorf("%s is not a data directory: %w", settings.DataDir, err)
 	}
 	// The catalog knows the keys that must be kept out of the log.
@@ -72,7 +72,7 @@ func importMemoryOffline(ctx context.Context, gather func() (config.Config, erro
 		return none, err
 	}
 	defer models.Close()
-	store, err := projections.Open(ctx, settings.DataDir)
+	store, err := projections.Open(ctx, settings.Log())
 	if errors.Is(err, events.ErrLocked) {
 		return none, fmt.Errorf("%w; to import through the running server, give its --url instead", err)
 	} else if err != nil {

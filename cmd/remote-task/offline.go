@@ -44,7 +44,7 @@ func offlineCommand(cmd *cobra.Command, run func(o *offline, args []string) erro
 
 // reading runs work on one snapshot of the log.
 func (o *offline) reading(work func(*events.Snapshot) error) error {
-	snapshot, err := events.OpenSnapshot(o.ctx, o.settings.DataDir)
+	snapshot, err := events.OpenSnapshot(o.ctx, o.settings.Log())
 	if err != nil {
 		return err
 	}
@@ -53,7 +53,7 @@ func (o *offline) reading(work func(*events.Snapshot) error) error {
 
 // needDatabase keeps a mistyped directory from getting a new, empty database.
 func (o *offline) needDatabase() error {
-	log, err := events.OpenReadOnly(o.ctx, o.settings.DataDir)
+	log, err := events.OpenReadOnly(o.ctx, o.settings.Log())
 	if err != nil {
 		return err
 	}

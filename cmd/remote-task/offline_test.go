@@ -13,6 +13,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 // runShellBlocks runs a page's sh blocks as one script beside a server, and returns what it printed.
@@ -37,6 +38,7 @@ func runShellBlocks(r *rig, s *server, page string, env ...string) string {
 }
 
 func TestAuditPageRuns(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	r := newRig(t)
 	s := r.serve()
 	session := "/sessions/" + call[engine.Created](s, 201, "POST /sessions", `{"prompt":"hello \u001b[2J"}`).SessionID

@@ -85,7 +85,7 @@ func prune(o *offline, cutoff time.Time, memory bool) (plan *replay.Pruning, err
 		return nil, err
 	}
 	defer models.Close()
-	store, err := projections.Open(o.ctx, o.settings.DataDir)
+	store, err := projections.Open(o.ctx, o.settings.Log())
 	if err != nil {
 		return nil, err
 	}

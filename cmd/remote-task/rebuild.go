@@ -21,7 +21,7 @@ func rebuildCommand() *cobra.Command {
 			return err
 		}
 		// projections.Open would rebuild outdated projections by itself first.
-		log, err := events.Open(o.ctx, o.settings.DataDir)
+		log, err := events.Open(o.ctx, o.settings.Log())
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/http/client"
 )
 
@@ -235,6 +236,9 @@ func TestRemoteMemory(t *testing.T) {
 	equal(t, "global", s.line("memory", "list", "--json"), "[]")
 	equal(t, "forget", s.line("memory", "forget", id[:10], "--workspace", "ws-"), id+" forgotten")
 
+	if eventstest.Shared() {
+		return // the rest is about a data directory
+	}
 	offline := []string{"memory", "import", s.write("old.json", `{"goal":"Ship","memory":"Tests are slow"}`), "--workspace", "ws-", "--data-dir"}
 	contains(t, s.run(append(offline, s.dataDir)...).stderr, "--url")
 	contains(t, s.run(append(offline, "typo")...).stderr, "not a data directory")

@@ -39,7 +39,7 @@ func rerunCommand() *cobra.Command {
 		}
 		defer models.Close()
 		// A snapshot that stayed open through slow requests would keep a server's WAL growing.
-		log, err := events.OpenReadOnly(o.ctx, o.settings.DataDir)
+		log, err := events.OpenReadOnly(o.ctx, o.settings.Log())
 		if err != nil {
 			return err
 		}

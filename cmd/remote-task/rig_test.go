@@ -20,6 +20,7 @@ import (
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -55,6 +56,8 @@ type rig struct {
 	t                     *testing.T
 	model                 *modeltest.Server
 	home, dataDir, config string
+	// place is where the log is: dataDir, or a database.
+	place string
 	// env is the program's whole environment. Of two values for a name, the later counts.
 	env []string
 }
@@ -71,6 +74,9 @@ func newRig(t *testing.T, config ...string) *rig {
 		"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "TEST_KEY=" + providerKey,
 		"REMOTE_TASK_CONFIG=" + r.config, "REMOTE_TASK_DATA_DIR=" + r.dataDir, "REMOTE_TASK_LISTEN=127.0.0.1:0",
 	}
+	if r.place = eventstest.Place(t, r.dataDir); r.place != r.dataDir {
+		r.env = append(r.env, "REMOTE_TASK_DATABASE_URL="+r.place)
+	}
 	return r
 }
 
@@ -84,6 +90,20 @@ func (r *rig) write(name, content string) string {
 }
 
 func (r *rig) database() string { return filepath.Join(r.dataDir, events.FileName) }
+
+// tables returns every row of a log in PostgreSQL as text, and "" for any other.
+func (r *rig) tables() string {
+	r.t.Helper()
+	if !events.IsURL(r.place) {
+		return ""
+	}
+	log, err := events.OpenReadOnly(r.t.Context(), r.place)
+	must(r.t, err)
+	defer log.Close()
+	var rows []string
+	must(r.t, log.Select(&rows, `SELECT CAST(table_to_xml(CAST(tablename AS text), true, false, '') AS text) FROM pg_tables WHERE schemaname = current_schema()`))
+	return strings.Join(rows, "")
+}
 
 func (r *rig) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, binary, args...)

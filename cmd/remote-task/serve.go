@@ -7,12 +7,14 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/config"
 	"github.com/remotetask/remote-task/cmd/remote-task/internal/logging"
+	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/http"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -64,11 +66,14 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return err
 	}
 	defer models.Close()
-	store, err := projections.Open(ctx, settings.DataDir)
+	store, err := projections.Open(ctx, settings.Log())
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	if err := prepareNode(&settings, store, logger); err != nil {
+		return err
+	}
 	defer store.FollowSearch(logger)()
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", settings.Listen)
 	if err != nil {
@@ -85,9 +90,20 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 	}
 
 	url := "http://" + listener.Addr().String() + settings.RoutePrefix
-	logger.Info("listening", "url", url, "console", url+"/ui/", "data", settings.DataDir)
+	logger.Info("listening", "url", url, "console", url+"/ui/", "data", settings.DataDir, "cluster", store.Shared())
 	return http.New(http.Options{
 		Engine: a.engine, Skills: a.skills, Memory: a.memory, Futures: a.futures, Tasks: a.tasks, Metrics: a.metrics.Handler(), Logger: logger, Prefix: settings.RoutePrefix, DefaultCwd: settings.DefaultCwd,
 		Token: token, MaxBodyBytes: settings.MaxBodyBytes, MaxConnections: settings.MaxConnections,
 	}).Serve(ctx, listener)
+}
+
+// prepareNode makes the data directory of a node, which keeps only long tool results there.
+func prepareNode(settings *config.Config, store *projections.Store, logger *slog.Logger) error {
+	if !store.Shared() {
+		return nil
+	}
+	if _, err := os.Stat(filepath.Join(settings.DataDir, events.FileName)); err == nil {
+		logger.Warn("databaseUrl is set, so the log in the data directory is not used: remote-task migrate moves it over", "data", settings.DataDir)
+	}
+	return os.MkdirAll(settings.DataDir, 0o700)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 func TestExitCodes(t *testing.T) {
@@ -80,7 +81,7 @@ func TestSettingsReachTheServer(t *testing.T) {
 	r.write("shelf/review.md", "---\nname: review\ndescription: Reviews\n---\nLook.")
 	s := r.serve("--data-dir", "from flag")
 	equal(t, "the variable's prefix is used", strings.HasSuffix(s.url, "/api/v1"), true)
-	_, err := os.Stat(filepath.Join(r.home, "from flag", events.FileName))
+	_, err := os.Stat(filepath.Join(r.home, "from flag"))
 	must(t, err)
 
 	s.do(401, "GET /skills", "")
@@ -94,6 +95,7 @@ func TestSettingsReachTheServer(t *testing.T) {
 }
 
 func TestASecondServerIsRefused(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	t.Parallel()
 	r := newRig(t)
 	s := r.serve()
@@ -110,6 +112,7 @@ func TestASecondServerIsRefused(t *testing.T) {
 }
 
 func TestADatabaseThatCannotBeReadIsLeftAlone(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	t.Parallel()
 	r := newRig(t)
 	r.serve().shutDown()
@@ -188,6 +191,7 @@ func TestSecretsStaySecret(t *testing.T) {
 		must(t, err)
 		equal(t, "mode of "+file, info.Mode().Perm(), 0o600)
 	}
+	stored = append(stored, r.tables()...)
 	s.shutDown()
 
 	contains(t, s.log.String(), "DBG")
@@ -201,6 +205,7 @@ func TestSecretsStaySecret(t *testing.T) {
 }
 
 func TestTheStockShellReadsARunningServer(t *testing.T) {
+	eventstest.OnlySQLite(t)
 	t.Parallel()
 	shell, err := exec.LookPath("sqlite3")
 	if err != nil {

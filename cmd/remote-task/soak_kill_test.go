@@ -37,7 +37,7 @@ func TestSoakKills(t *testing.T) {
 	r, _ := newSoakRig(t, "memory: {minInterval: 1s}")
 	s := r.serve()
 	s.do(201, "POST /workspaces", fmt.Sprintf(`{"path":%q}`, filepath.Join(r.home, "project")))
-	c := &retrier{caller: newCaller(s)}
+	c := &retrier{caller: newCaller(s), verbs: []string{"say", "say", "read", "bash"}}
 	ctx, cancel := context.WithCancel(t.Context())
 	var users sync.WaitGroup
 	defer users.Wait()
@@ -84,13 +84,14 @@ func TestSoakKills(t *testing.T) {
 // retrier repeats a request until some server answers it.
 type retrier struct {
 	*caller
+	verbs                     []string
 	accepted, repeated, woken atomic.Int64
 }
 
 func (c *retrier) insist(route, body, key string) (reply, error) {
 	for try, deadline := 0, time.Now().Add(2*patience); ; try++ {
 		answer, err := c.send(route, body, key)
-		if _, refused := errors.AsType[*refusal](err); err == nil || refused || time.Now().After(deadline) {
+		if no, refused := errors.AsType[*refusal](err); err == nil || refused && no.status != 503 || time.Now().After(deadline) {
 			return answer, err
 		}
 		if try == 0 {
@@ -102,11 +103,11 @@ func (c *retrier) insist(route, body, key string) (reply, error) {
 
 // converse sends a session its prompts, in every mode, and waits for the end of the last.
 func (c *retrier) converse(name string) (got []receipt, err error) {
-	verbs, modes := []string{"say", "say", "read", "bash"}, []string{"queue", "queue", "steer", "interrupt"}
+	modes := []string{"queue", "queue", "steer", "interrupt"}
 	route, end, session := "POST /sessions", "}", ""
 	for n := range promptsASession {
 		tag := fmt.Sprintf("%sp%d", name, n)
-		made, err := c.insist(route, order(verbs[rand.N(len(verbs))], tag)+end, tag)
+		made, err := c.insist(route, order(c.verbs[rand.N(len(c.verbs))], tag)+end, tag)
 		if err != nil {
 			return got, err
 		}
@@ -118,10 +119,14 @@ func (c *retrier) converse(name string) (got []receipt, err error) {
 		time.Sleep(rand.N(20 * time.Millisecond))
 	}
 	// Three crashes in a row fail a session, and its inbox then waits for the next prompt.
+	began := time.Now()
 	for n := range 4 * promptsASession {
 		status, err := c.insist("GET /sessions/"+session+"/status?wait=50s", "", "")
 		if err != nil || status.Phase != "running" && status.Pending == 0 {
 			return got, err
+		}
+		if status.Phase == "running" && time.Since(began) < 50*time.Second {
+			continue // a shutdown ends a wait early
 		}
 		if status.Phase != "failed" || status.LastStopReason != "interrupted" {
 			return got, fmt.Errorf("a session is stuck: %+v", status)
@@ -140,7 +145,7 @@ func (c *retrier) converse(name string) (got []receipt, err error) {
 // requireOneOutcomeEach reads the log itself, so that it doesn't depend on the projections.
 func (r *rig) requireOneOutcomeEach(receipts []receipt) {
 	t := r.t
-	log, err := events.OpenReadOnly(t.Context(), r.dataDir)
+	log, err := events.OpenReadOnly(t.Context(), r.place)
 	must(t, err)
 	defer log.Close()
 	var stored int

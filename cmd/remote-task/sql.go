@@ -50,7 +50,7 @@ func sqlCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		log, err := events.OpenReadOnly(cmd.Context(), settings.DataDir)
+		log, err := events.OpenReadOnly(cmd.Context(), settings.Log())
 		if err != nil {
 			return err
 		}

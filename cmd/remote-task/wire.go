@@ -81,10 +81,14 @@ func (w wiring) agent() *agent {
 	for _, hook := range settings.Webhooks {
 		secretVariables = append(secretVariables, given(hook.SecretEnv)...)
 	}
+	databasePort, databasePassword := settings.Database()
+	if databasePort != 0 {
+		secretVariables = append(secretVariables, "REMOTE_TASK_DATABASE_URL", "PGPASSWORD")
+	}
 	a := &agent{skills: skills.New(settings.SkillDirs, home, tasks.Skill()), mcp: mcp.Connect(settings.MCPServers, secretVariables, w.logger)}
 	a.tools = tools.New(tools.Config{
 		DataDir: settings.DataDir, Protected: given(settings.File, settings.AuthTokenFile), SecretVariables: secretVariables,
-		APIPort: w.port, Writable: settings.Sandbox.Writable, SkillFolders: a.skills.Folders,
+		APIPort: w.port, DatabasePort: databasePort, Writable: settings.Sandbox.Writable, SkillFolders: a.skills.Folders,
 	})
 	a.engine = engine.New(engine.Options{
 		Store: w.store, Models: w.models, Logger: w.logger, DefaultCwd: settings.DefaultCwd,
@@ -92,7 +96,7 @@ func (w wiring) agent() *agent {
 		Retry: engine.Retry(settings.Retry), RequireApproval: settings.RequireApproval,
 		Permissions: settings.Permissions, MaxPermissions: settings.MaxPermissions, Coordinate: settings.Coordinate,
 		Secrets: func() []string {
-			secrets := slices.Clip(a.mcp.Secrets())
+			secrets := append(slices.Clip(a.mcp.Secrets()), databasePassword)
 			if w.token != nil {
 				token, _ := w.token()
 				secrets = append(secrets, token)
@@ -115,10 +119,14 @@ func (w wiring) agent() *agent {
 }
 
 func memoryConfig(settings *config.Config, logger *slog.Logger) memory.Config {
+	mirror := filepath.Join(settings.DataDir, "memory")
+	if settings.DatabaseURL != "" {
+		mirror = "" // the files have one writer, and nodes are many
+	}
 	return memory.Config{
 		Logger: logger, Global: settings.Memory.Global, Budget: settings.MemoryInjectionBudget, MaxEntries: settings.Memory.MaxEntries,
 		AutoDistill: settings.AutoDistillOnIdle, MinChars: settings.Memory.MinChars, MinInterval: settings.Memory.MinInterval,
-		Model: settings.Memory.Model.Choice(), EmbeddingModel: settings.Memory.EmbeddingModel.Choice(), RetryDelay: distillRetryDelay, Dir: filepath.Join(settings.DataDir, "memory"),
+		Model: settings.Memory.Model.Choice(), EmbeddingModel: settings.Memory.EmbeddingModel.Choice(), RetryDelay: distillRetryDelay, Dir: mirror,
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package enginetest runs an engine for a test, on real SQLite and a scripted provider. It can restart and
+// Package enginetest runs an engine for a test, on a real database and a scripted provider. It can restart and
 // crash the engine, and at the end it checks that the log explains everything that happened.
 package enginetest
 
@@ -16,6 +16,7 @@ import (
 	"github.com/remotetask/remote-task/engine/model"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/projections"
 )
 
@@ -44,6 +45,8 @@ type Rig struct {
 	Model  *modeltest.Server
 	// Cwd is the default working directory, with its symlinks resolved.
 	DataDir, Cwd string
+	// Place is where the log is: DataDir, or a database.
+	Place string
 
 	t      testing.TB
 	config Config
@@ -59,9 +62,11 @@ func New(t testing.TB, config Config) *Rig {
 	var err error
 	r.Cwd, err = filepath.EvalSymlinks(t.TempDir())
 	r.must(err)
-	blank, err := blankDatabase()
-	r.must(err)
-	r.must(os.WriteFile(filepath.Join(r.DataDir, events.FileName), blank, 0o600))
+	if r.Place = eventstest.Place(t, r.DataDir); r.Place == r.DataDir {
+		blank, err := blankDatabase()
+		r.must(err)
+		r.must(os.WriteFile(filepath.Join(r.DataDir, events.FileName), blank, 0o600))
+	}
 
 	specs := config.Models
 	if len(specs) == 0 {
@@ -107,7 +112,7 @@ var blankDatabase = sync.OnceValues(func() (content []byte, err error) {
 
 func (r *Rig) open() {
 	r.t.Helper()
-	store, err := projections.Open(context.Background(), r.DataDir)
+	store, err := projections.Open(context.Background(), r.Place)
 	r.must(err)
 	options := engine.Options{
 		Store: store, Models: r.models, DefaultCwd: r.Cwd, Now: r.Now,

@@ -77,7 +77,7 @@ func TestOneForkRunsAStepsCallsAfterTheParentsOwn(t *testing.T) {
 	}
 
 	var audited []string
-	must(t, r.Store.Select(&audited, `SELECT name || ' ' || arguments || ' ' || (result LIKE '%alpha%' OR result LIKE '%beta%')
+	must(t, r.Store.Select(&audited, `SELECT name || ' ' || arguments || ' ' || CAST(result LIKE '%alpha%' OR result LIKE '%beta%' AS INTEGER)
 		FROM audit_tool_calls WHERE session_id = ? ORDER BY seq`, r.forks(id)[0]))
 	equal(t, "audit", audited, []string{`read {"file_path":"a.txt"} 1`, `read {"file_path":"b.txt"} 1`, `future_return {"summary":"both read"} 0`})
 }

@@ -81,7 +81,7 @@ func TestPruningKeepsWhatForksNeed(t *testing.T) {
 	for id, erased := range map[string]bool{needed: false, middle: false, recent: false, idle: false, unneeded: true, oldFork: true} {
 		equal(t, "erased", r.Status(id).Erased, erased)
 	}
-	equal(t, "erased sessions", sound(t, r.DataDir).Erased, 2)
+	equal(t, "erased sessions", sound(t, r.Place).Erased, 2)
 }
 
 func TestMarkdownKeepsTextAsText(t *testing.T) {

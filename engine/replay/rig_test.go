@@ -55,10 +55,12 @@ func openStore(t testing.TB, dir string) *projections.Store {
 // scalar returns the one value that a query gives.
 func scalar[T any](t testing.TB, dir, query string, args ...any) (value T) {
 	t.Helper()
-	db, err := sql.Open("sqlite", filepath.Join(dir, events.FileName))
+	log, err := events.OpenReadOnly(t.Context(), dir)
 	must(t, err)
-	defer db.Close()
-	must(t, db.QueryRow(query, args...).Scan(&value))
+	defer log.Close()
+	found, err := log.Get(&value, query, args...)
+	must(t, err)
+	equal(t, "a row of "+query, found, true)
 	return value
 }
 

@@ -60,10 +60,10 @@ func (s *shell) obstacle(workspace string) string {
 
 func (s *shell) policy(settings *events.Settings, level events.Permissions, private string) *sandbox.Policy {
 	policy := &sandbox.Policy{
-		Hidden:     append([]string{s.scratch.base}, s.hidden...),
-		Readable:   []string{settings.Cwd},
-		Writable:   append([]string{private}, s.writable...),
-		ClosedPort: s.config.APIPort,
+		Hidden:      append([]string{s.scratch.base}, s.hidden...),
+		Readable:    []string{settings.Cwd},
+		Writable:    append([]string{private}, s.writable...),
+		ClosedPorts: [2]int{s.config.APIPort, s.config.DatabasePort},
 	}
 	if s.config.SkillFolders != nil {
 		policy.Readable = append(policy.Readable, s.harmless(s.config.SkillFolders(settings))...)

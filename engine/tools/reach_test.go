@@ -68,6 +68,9 @@ func TestTheServersFilesAreRefusedAtEveryLevel(t *testing.T) {
 	})
 	database := filepath.Join(d.DataDir, events.FileName)
 	d.put("config.yaml", "secret", "token", "secret", "plain", "no secret", d.DataDir+"/spill/other/a.txt", "secret")
+	if d.Store.Shared() {
+		d.put(database, "left from before a move")
+	}
 	d.link("data-link", d.DataDir)
 	d.link("token-link", "token")
 	d.must(os.Link(d.path("token"), d.path("token-twin")))

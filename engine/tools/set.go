@@ -37,6 +37,8 @@ func (s *Set) Plugin() engine.Plugin {
 		Trim:      s.trim,
 		Committed: s.committed,
 		Purge:     s.purge,
+
+		StoppedElsewhere: s.shell.release,
 	}
 }
 

@@ -11,8 +11,8 @@ type Config struct {
 	Protected []string
 	// SecretVariables are the environment variables that no command may see.
 	SecretVariables []string
-	// APIPort is the port that this server listens on.
-	APIPort int
+	// APIPort is the port that this server listens on, and DatabasePort that of its PostgreSQL, if any.
+	APIPort, DatabasePort int
 	// Writable are folders outside the workspace that confined commands may write to.
 	Writable []string
 	// SkillFolders returns the folders of a session's skills, which it may read.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -34,6 +35,11 @@ func (l *lane) catchUp() {
 		ids, next, err := l.sender.engine.Store().Undelivered(l.id, after)
 		if err != nil {
 			l.sender.config.Logger.Warn("can't look for undelivered webhooks", "error", err)
+			select {
+			case <-time.After(faultWait):
+			case <-l.sender.ctx.Done():
+			}
+			continue
 		}
 		for _, id := range ids {
 			l.wake(id)
@@ -99,6 +105,11 @@ func (l *lane) work() {
 // deliver sends what a session owes, in order, until nothing is left or the next attempt is some time away.
 func (l *lane) deliver(session string) (wait time.Duration, err error) {
 	s, store := l.sender, l.sender.engine.Store()
+	release, err := store.Claim(s.ctx, "webhook "+l.id+" "+session)
+	if err != nil {
+		return 0, err
+	}
+	defer release()
 	for skipped := int64(0); ; {
 		next, err := store.NextDelivery(l.id, session, skipped)
 		if next == nil {
@@ -139,5 +150,13 @@ func (l *lane) attempt(p *payload, number int) error {
 			s.config.Logger.Warn("gave up on a webhook", "endpoint", l.id, "session", record.SessionID, "seq", record.Seq, "error", failure)
 		}
 	}
-	return s.log(record)
+	return s.engine.Update(s.ctx, events.WebhookStream, func(tx *engine.Tx) error {
+		// A node that was frozen during the post must not take the cursor back from where others have brought it.
+		tx.Guard(events.WebhookStream)
+		owed, err := tx.Store().NextDelivery(l.id, record.SessionID, record.Seq-1)
+		if owed != nil && owed.Seq == record.Seq {
+			tx.Emit(events.WebhookStream, record)
+		}
+		return err
+	})
 }

@@ -50,7 +50,7 @@ func New(e *engine.Engine, config Config) *Sender {
 
 // Plugin returns the hook that hears of commits.
 func (s *Sender) Plugin() engine.Plugin {
-	return engine.Plugin{Committed: func(appended []events.Event) {
+	return engine.Plugin{CatchUp: s.catchUp, Committed: func(appended []events.Event) {
 		if len(s.lanes) > 0 && slices.ContainsFunc(appended, notable) {
 			for _, l := range s.lanes {
 				l.wake(appended[0].Stream)
@@ -82,10 +82,14 @@ func (s *Sender) Start() error {
 	if err != nil {
 		return err
 	}
+	s.catchUp()
+	return nil
+}
+
+func (s *Sender) catchUp() {
 	for _, l := range s.lanes {
 		s.workers.Go(l.catchUp)
 	}
-	return nil
 }
 
 // Close cancels the attempts in flight, which the next start makes again.

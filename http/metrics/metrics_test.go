@@ -34,13 +34,17 @@ func TestAScrapeShowsTheWorkDone(t *testing.T) {
 
 	scrape := httptest.NewRecorder()
 	m.Handler().ServeHTTP(scrape, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	lag := "3"
+	if r.Store.Shared() {
+		lag = "0"
+	}
 	for _, line := range []string{
 		`turns_total{stop_reason="end_turn"} 1`, `turns_total{stop_reason="error"} 1`, `turns_total{stop_reason="budget"} 0`,
 		`sessions{phase="idle"} 1`, `sessions{phase="failed"} 1`, `sessions{phase="running"} 0`,
 		`model_request_seconds_count{model="priced",outcome="error",provider="test"} 2`,
 		`model_request_seconds_count{model="priced",outcome="ok",provider="test"} 1`,
 		`tokens_total{kind="input",model="priced",provider="test"} 1000`, `tokens_total{kind="cached",model="priced",provider="test"} 600`,
-		`cost_usd_total{model="priced",provider="test"} 0.5`, `projection_lag{projection="search"} 3`, `backlog_sessions{reactor="distill"} 7`,
+		`cost_usd_total{model="priced",provider="test"} 0.5`, `projection_lag{projection="search"} ` + lag, `backlog_sessions{reactor="distill"} 7`,
 	} {
 		if !strings.Contains(scrape.Body.String(), "\nremote_task_"+line+"\n") {
 			t.Errorf("the scrape lacks %s", line)

@@ -143,14 +143,12 @@ func (o *order) read(conn *sql.Conn) (_ *Result, err error) {
 		if err := rows.Scan(targets...); err != nil {
 			return nil, err
 		}
-		row, size, err := encodeRow(values, room)
-		if err != nil {
+		if err := result.add(values, &room, o.Limits); err != nil {
 			return nil, err
 		}
-		if result.Truncated = row == nil || len(result.Rows) == o.Limits.Rows; result.Truncated {
+		if result.Truncated {
 			break
 		}
-		result.Rows, room = append(result.Rows, row), room-size
 	}
 	return result, rows.Err()
 }

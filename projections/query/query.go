@@ -1,4 +1,4 @@
-// Package query runs users' SQL. SQLite can't be interrupted inside a function call, nor limit one connection's
+// Package query runs users' SQL, on either store. SQLite can't be interrupted inside a function call, nor limit one connection's
 // memory, so each statement gets a process of its own: this program again, which the package takes over in init.
 package query
 
@@ -12,6 +12,8 @@ import (
 	"os/exec"
 	"runtime"
 	"time"
+
+	"github.com/remotetask/remote-task/events"
 )
 
 // Request is one statement. Params are JSON scalars, for its ? or ?N placeholders.
@@ -52,6 +54,10 @@ func refuse(code, format string, args ...any) error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+func timedOut(limits Limits) error {
+	return refuse(codeTimeout, "the statement did not finish in %s", limits.Time)
+}
+
 // order is what the child is sent, and report what it answers.
 type order struct {
 	Request
@@ -64,13 +70,20 @@ type report struct {
 	Refusal *Error
 }
 
-// Run runs a read-only statement on the database at path. When it returns, the process is gone.
+// Run runs a read-only statement on the database at path, which may be a PostgreSQL URL. When it returns, its process
+// or connection is gone.
 func Run(ctx context.Context, path string, req Request, limits Limits) (*Result, error) {
-	statement, err := req.statement()
+	token := sqliteToken
+	if events.IsURL(path) {
+		token = postgresToken
+	}
+	statement, err := req.statement(token)
 	if err != nil {
 		return nil, err
 	}
-	req.Query = statement
+	if req.Query = statement; events.IsURL(path) {
+		return runOnPostgres(ctx, path, req, limits)
+	}
 	bounded, cancel := context.WithTimeout(ctx, limits.Time)
 	defer cancel()
 	answer, err := ask(bounded, order{req, path, limits})
@@ -82,7 +95,7 @@ func Run(ctx context.Context, path string, req Request, limits Limits) (*Result,
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case bounded.Err() != nil:
-		return nil, refuse(codeTimeout, "the statement did not finish in %s", limits.Time)
+		return nil, timedOut(limits)
 	}
 	return nil, fmt.Errorf("run SQL: %w", err)
 }

@@ -8,12 +8,17 @@ import (
 
 const maxQueryBytes = 100_000
 
-// token finds what can hide a semicolon or a placeholder: quotes, comments and words.
-var token = regexp.MustCompile("(?s)'[^']*'?|\"[^\"]*\"?|`[^`]*`?|" + `\[[^\]]*\]?|--[^\n]*|/\*.*?(?:\*/|$)|\?\d*|[:@$]?[\w$[:^ascii:]]+|\S`)
+// A token is what can hide a semicolon or a placeholder: a quote, a comment or a word. Only SQLite quotes in brackets.
+const commonTokens = `'[^']*'?|"[^"]*"?|--[^\n]*|/\*.*?(?:\*/|$)|\?\d*|[:@$]?[\w$[:^ascii:]]+|\S`
+
+var (
+	sqliteToken   = regexp.MustCompile("(?s)`[^`]*`?|" + `\[[^\]]*\]?|` + commonTokens)
+	postgresToken = regexp.MustCompile(`(?s):+|` + commonTokens)
+)
 
 // statement returns the request's one statement, since the driver would run several and ignore spare
-// parameters. This is for clear errors: safety rests on the authorizer.
-func (r *Request) statement() (string, error) {
+// parameters. This is for clear errors: safety rests on the database.
+func (r *Request) statement(token *regexp.Regexp) (string, error) {
 	text := strings.TrimPrefix(r.Query, "\uFEFF")
 	switch {
 	case len(text) > maxQueryBytes:
@@ -36,7 +41,7 @@ func (r *Request) statement() (string, error) {
 		case word[0] == '?':
 			number, _ := strconv.Atoi(word[1:])
 			placeholders = max(placeholders, number)
-		case len(word) > 1 && strings.ContainsAny(word[:1], ":@$"):
+		case len(word) > 1 && strings.ContainsAny(word[:1], ":@$") && word[1] != ':':
 			return "", refuse(codeInvalid, "%.40s is a named placeholder: use ? or ?1", word)
 		}
 		if end == 0 {

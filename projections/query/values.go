@@ -33,18 +33,21 @@ func arguments(params []json.RawMessage) ([]any, error) {
 	return args, nil
 }
 
-// encodeRow returns a row as JSON values and their size, or nil once that passes room.
-func encodeRow(values []any, room int) (row []json.RawMessage, size int, err error) {
-	row = make([]json.RawMessage, len(values))
+// add appends a row and takes its size from room, or marks the result as truncated.
+func (r *Result) add(values []any, room *int, limits Limits) (err error) {
+	row := make([]json.RawMessage, len(values))
 	for i, value := range values {
 		if row[i], err = encode(value); err != nil {
-			return nil, 0, err
+			return err
 		}
-		if size += len(row[i]) + 1; size > room {
-			return nil, 0, nil
+		if *room -= len(row[i]) + 1; *room < 0 {
+			break
 		}
 	}
-	return row, size, nil
+	if r.Truncated = *room < 0 || len(r.Rows) == limits.Rows; !r.Truncated {
+		r.Rows = append(r.Rows, row)
+	}
+	return nil
 }
 
 func encode(value any) (json.RawMessage, error) {

@@ -22,8 +22,6 @@ CREATE INDEX memory_by_text ON memory (stream_id, sameness);
 CREATE INDEX memory_by_age ON memory (stream_id, created_at, id) WHERE state = 'live';
 CREATE INDEX memory_by_session ON memory (session_id);
 
-CREATE VIRTUAL TABLE memory_text USING fts5 (content, tags, tokenize = 'porter unicode61 remove_diacritics 2');
-
 CREATE TABLE memory_uses (
     session_id TEXT    NOT NULL,
     seq        INTEGER NOT NULL,

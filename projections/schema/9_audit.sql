@@ -1,20 +1,22 @@
 -- These views are a stable interface, and use nothing that the sqlite3 shell 3.40 lacks.
+-- The casts are for PostgreSQL, where json_extract gives text.
 
 CREATE VIEW audit_sessions AS
 SELECT session_id, workspace_id, parent_id, json_extract(status, '$.title') AS title, phase,
-       coalesce(json_extract(status, '$.currentTurn'), 0) AS turns,
-       json_extract(status, '$.createdAt') AS created_at,
-       json_extract(status, '$.updatedAt') AS updated_at,
+       coalesce(CAST(json_extract(status, '$.currentTurn') AS INTEGER), 0) AS turns,
+       CAST(json_extract(status, '$.createdAt') AS INTEGER) AS created_at,
+       CAST(json_extract(status, '$.updatedAt') AS INTEGER) AS updated_at,
        json_extract(status, '$.relation') AS relation, coalesce(root_id, session_id) AS root_id,
-       json_extract(status, '$.fork.seq') AS fork_seq, coalesce(json_extract(status, '$.erased'), 0) AS erased
+       CAST(json_extract(status, '$.fork.seq') AS INTEGER) AS fork_seq,
+       CAST(json_extract(status, '$.erased') IS NOT NULL AS INT) AS erased
 FROM sessions;
 
 CREATE VIEW audit_transcript AS
 SELECT t.session_id, t.seq, t.turn, t.role, t.source, json_extract(e.data, '$.content') AS content, t.at,
        strftime('%Y-%m-%dT%H:%M:%fZ', t.at / 1000.0, 'unixepoch') AS time,
-       iif(e.type = 'context/compacted', 'summary', json_extract(e.data, '$.kind')) AS kind,
+       CASE e.type WHEN 'context/compacted' THEN 'summary' ELSE json_extract(e.data, '$.kind') END AS kind,
        json_extract(e.data, '$.reasoning') AS reasoning,
-       coalesce(json_extract(e.data, '$.interrupted'), 0) AS interrupted
+       CAST(json_extract(e.data, '$.interrupted') IS NOT NULL AS INT) AS interrupted
 FROM transcript t CROSS JOIN events e ON e.stream_id = t.session_id AND e.seq = t.content_seq;
 
 CREATE VIEW audit_turns AS

@@ -19,6 +19,7 @@ import (
 type Config struct {
 	Listen      string     `json:"listen" default:"127.0.0.1:3080"`
 	DataDir     string     `json:"dataDir" is:"path"`
+	DatabaseURL string     `json:"databaseUrl"`
 	RoutePrefix string     `json:"routePrefix" default:"/remote-task"`
 	LogLevel    slog.Level `json:"logLevel" default:"info"`
 

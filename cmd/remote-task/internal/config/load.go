@@ -52,6 +52,9 @@ func Gather(path string, flags Flags, environ []string) (Config, error) {
 			return Config{}, err
 		}
 	}
+	if err := c.checkDatabaseURL(); err != nil {
+		return Config{}, err
+	}
 	return c, nil
 }
 

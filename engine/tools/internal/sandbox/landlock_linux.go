@@ -134,13 +134,13 @@ func fileRules(p *Policy) (*os.File, error) {
 	return r.File, nil
 }
 
-// Closing one port takes a rule for each of the others, so these rulesets are made once and kept.
+// Closing a port takes a rule for each of the others, so these rulesets are made once and kept.
 var (
 	portRulesLock sync.Mutex
-	portRulesets  = map[int]*os.File{}
+	portRulesets  = map[[2]int]*os.File{}
 )
 
-func portRules(closed int) (*os.File, error) {
+func portRules(closed [2]int) (*os.File, error) {
 	portRulesLock.Lock()
 	defer portRulesLock.Unlock()
 	if kept := portRulesets[closed]; kept != nil {
@@ -154,7 +154,7 @@ func portRules(closed int) (*os.File, error) {
 	err = r.allow("/", unix.LANDLOCK_ACCESS_FS_REFER)
 	rule := struct{ access, port uint64 }{access: unix.LANDLOCK_ACCESS_NET_CONNECT_TCP}
 	for ; err == nil && rule.port <= math.MaxUint16; rule.port++ {
-		if rule.port != uint64(closed) {
+		if !slices.Contains(closed[:], int(rule.port)) {
 			err = r.add(ruleNetPort, unsafe.Pointer(&rule))
 		}
 	}

@@ -23,8 +23,8 @@ func Run(ctx context.Context, c Command) (int, error) {
 		}
 		defer files.Close()
 		layers = append(layers, files)
-		if c.Policy.ClosedPort != 0 {
-			ports, err := portRules(c.Policy.ClosedPort)
+		if c.Policy.ClosedPorts != [2]int{} {
+			ports, err := portRules(c.Policy.ClosedPorts)
 			if err != nil {
 				return 0, fmt.Errorf("confine the network: %w", err)
 			}

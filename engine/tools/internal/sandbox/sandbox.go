@@ -30,8 +30,8 @@ type Policy struct {
 	Hidden []string
 	// Readable and Writable win over Hidden, whichever contains the other.
 	Readable, Writable []string
-	// ClosedPort is a TCP port that can't be connected to, on any host. Zero is none.
-	ClosedPort int
+	// ClosedPorts are TCP ports that can't be connected to, on any host. Zero is none.
+	ClosedPorts [2]int
 }
 
 // Contains reports whether path is folder or lies under it, going by their names alone.

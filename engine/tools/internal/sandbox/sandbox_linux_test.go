@@ -221,7 +221,7 @@ func listen(t testing.TB, network, address string) net.Addr {
 func TestOnlyTheClosedPortIsClosed(t *testing.T) {
 	needLandlock(t, abiTCP)
 	closed, open := listen(t, "tcp", "127.0.0.1:0").(*net.TCPAddr).Port, listen(t, "tcp", "127.0.0.1:0").(*net.TCPAddr).Port
-	policy := &Policy{ClosedPort: closed}
+	policy := &Policy{ClosedPorts: [2]int{1, closed}}
 	assertConnect(t, policy, "tcp", strconv.Itoa(open), "<nil>")
 	assertConnect(t, policy, "tcp", strconv.Itoa(closed), "permission denied")
 	for _, way := range []string{"mptcp", "sendto", "sendmsg"} {
@@ -241,7 +241,7 @@ func TestUnixSocketsAreReachedOnlyInWritableFolders(t *testing.T) {
 func BenchmarkRun(b *testing.B) {
 	needLandlock(b, abiTCP)
 	hidden := []string{b.TempDir()}
-	for name, policy := range map[string]*Policy{"unconfined": nil, "files": {Hidden: hidden}, "files and port": {Hidden: hidden, ClosedPort: 3080}} {
+	for name, policy := range map[string]*Policy{"unconfined": nil, "files": {Hidden: hidden}, "files and port": {Hidden: hidden, ClosedPorts: [2]int{3080}}} {
 		b.Run(name, func(b *testing.B) {
 			command := script("true", io.Discard)
 			command.Policy = policy

@@ -35,7 +35,7 @@ WHERE m.superseded_by IS NULL AND t.source IN ('user', 'model') ORDER BY m.at, m
 -- 费用最高的十个会话
 SELECT session_id, title, sum(cost_usd) AS cost, sum(input_tokens + output_tokens) AS tokens
 FROM audit_usage JOIN audit_sessions USING (session_id)
-GROUP BY session_id ORDER BY cost DESC, tokens DESC LIMIT 10;
+GROUP BY session_id, title ORDER BY cost DESC NULLS LAST, tokens DESC LIMIT 10;
 
 -- How much of each model's input came from the provider's cache
 -- 各模型输入的缓存命中率
@@ -44,12 +44,12 @@ FROM audit_usage WHERE purpose = 'turn' GROUP BY provider, model;
 
 -- The slowest turns
 -- 最慢的轮次
-SELECT time, session_id, turn, model, steps, duration_ms FROM audit_turns ORDER BY duration_ms DESC LIMIT 10;
+SELECT time, session_id, turn, model, steps, duration_ms FROM audit_turns ORDER BY duration_ms DESC NULLS LAST LIMIT 10;
 
--- Shell commands of the last day
--- 最近一天的 shell 命令
-SELECT time, session_id, iif(json_valid(arguments), arguments ->> 'command', arguments) AS command, is_error
-FROM audit_tool_calls WHERE name = 'bash' AND at > unixepoch('now', '-1 day') * 1000 ORDER BY at;
+-- The latest shell commands
+-- 最近的 shell 命令
+SELECT time, session_id, arguments, is_error
+FROM audit_tool_calls WHERE name = 'bash' ORDER BY at DESC LIMIT 100;
 
 -- Who touched a file
 -- 谁动过某个文件
@@ -62,16 +62,16 @@ SELECT time, session_id, name, arguments, outcome FROM audit_tool_calls WHERE ou
 -- Turns that kept repeating a call
 -- 反复进行同一调用的轮次
 SELECT session_id, turn, name, arguments, count(*) AS times FROM audit_tool_calls
-GROUP BY session_id, turn, name, arguments HAVING times >= 3 ORDER BY times DESC;
+GROUP BY session_id, turn, name, arguments HAVING count(*) >= 3 ORDER BY times DESC;
 
--- Failed model requests, by day and HTTP status
--- 按日期和 HTTP 状态统计失败的模型请求
-SELECT date(at / 1000, 'unixepoch') AS day, data ->> 'status' AS status, count(*) AS failures, data ->> 'error' AS example
-FROM events WHERE type = 'step/failed' AND erased_digest IS NULL GROUP BY day, status;
+-- Failed model requests, by HTTP status
+-- 按 HTTP 状态统计失败的模型请求
+SELECT data ->> 'status' AS status, count(*) AS failures, max(data ->> 'error') AS example
+FROM events WHERE type = 'step/failed' AND erased_digest IS NULL GROUP BY 1;
 
 -- What was erased, and when
 -- 被抹除的会话及时间
-SELECT session_id, datetime(updated_at / 1000, 'unixepoch') AS erased_at FROM audit_sessions WHERE erased;
+SELECT session_id, updated_at AS erased_at FROM audit_sessions WHERE erased = 1;
 
 -- The system prompt that the newest session began with
 -- 最新会话的初始系统提示词

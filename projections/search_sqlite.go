@@ -82,7 +82,11 @@ func (s *Store) lastPosition() (position int64, err error) {
 }
 
 // catchUp indexes what has been committed, and calls between after each batch but the last.
+// In PostgreSQL there is nothing to do: there the index commits with the events.
 func (s *Store) catchUp(ctx context.Context, between func()) error {
+	if s.Shared() {
+		return nil
+	}
 	goal, err := s.lastPosition()
 	for first := true; err == nil && s.index.done.Load() < goal; first = false {
 		if !first {
@@ -214,6 +218,9 @@ func rest(ctx context.Context, length time.Duration) bool {
 
 // SearchLag returns how many messages the search index has yet to take in.
 func (s *Store) SearchLag() (messages int64, err error) {
+	if s.Shared() {
+		return 0, nil
+	}
 	_, err = s.Get(&messages, `SELECT coalesce(sum((SELECT count(*) FROM transcript t
 		WHERE t.session_id = own.stream_id AND t.seq > coalesce(done.seq, 0))), 0)`+sessionsBehind)
 	return messages, err

@@ -5,20 +5,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"runtime"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/remotetask/remote-task/migrations"
 )
 
-const (
-	maxBatch = 512
-	// batchesPerCheckpoint starts the WAL over before a light load has grown it far. A sync of blocks that the file
-	// already has takes a third of the time of one that extends it. A heavy load reaches wal_autocheckpoint first.
-	batchesPerCheckpoint = 64
-)
+// batchesPerCheckpoint starts the WAL over before a light load has grown it far. A sync of blocks that the file
+// already has takes a third of the time of one that extends it. A heavy load reaches wal_autocheckpoint first.
+const batchesPerCheckpoint = 64
 
 // writerPragmas are set in this order, and read back, because SQLite ignores a pragma that it can't honour.
 var writerPragmas = []struct{ name, value, readBack string }{
@@ -30,26 +24,13 @@ var writerPragmas = []struct{ name, value, readBack string }{
 	{"cache_size", "-4000", "-4000"},
 }
 
-type job struct {
-	commit Commit
-	alone  func(*writer) error // instead of commit
-	err    error
-	done   chan struct{}
-}
-
-// writer owns the one write connection. It commits whatever is waiting as one transaction, with no timer:
-// a batch is what arrived while the batch before it was being synced.
+// writer owns SQLite's one write connection.
 type writer struct {
 	db       *sql.DB
 	conn     *sql.Conn
 	prepared map[string]*sql.Stmt
-	failing  atomic.Bool // from a failed commit until Healthy finds room
-	observer atomic.Pointer[func(commits int, took time.Duration)]
-
-	mu      sync.RWMutex // held for writing only to close jobs
-	closed  bool
-	jobs    chan *job
-	stopped chan struct{}
+	batches  int
+	failing  atomic.Bool // from a failed commit until healthy finds room
 }
 
 func openWriter(ctx context.Context, dsn string) (*writer, error) {
@@ -58,11 +39,10 @@ func openWriter(ctx context.Context, dsn string) (*writer, error) {
 		return nil, err
 	}
 	db.SetMaxOpenConns(1)
-	w := &writer{db: db, prepared: map[string]*sql.Stmt{}, jobs: make(chan *job, maxBatch), stopped: make(chan struct{})}
+	w := &writer{db: db, prepared: map[string]*sql.Stmt{}}
 	if err := w.setUp(ctx); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
-	go w.run()
 	return w, nil
 }
 
@@ -83,85 +63,34 @@ func (w *writer) setUp(ctx context.Context) (err error) {
 			return fmt.Errorf("SQLite keeps %s at %s, not %s", pragma.name, got, pragma.value)
 		}
 	}
-	if err := migrations.Up(ctx, w.db); err != nil {
+	if err := migrations.SQLite.Up(ctx, w.db); err != nil {
 		return err
 	}
 	w.conn, err = w.db.Conn(ctx)
 	return err
 }
 
-func (w *writer) submit(j *job) error {
-	j.done = make(chan struct{})
-	w.mu.RLock()
-	if w.closed {
-		w.mu.RUnlock()
-		return fmt.Errorf("%w: it is closed", ErrUnwritable)
-	}
-	w.jobs <- j
-	w.mu.RUnlock()
-	<-j.done
-	return j.err
-}
-
-func (w *writer) run() {
-	defer close(w.stopped)
-	var batch []*job
-	batches := 0
-	for j := range w.jobs {
-		if j.alone == nil {
-			if batch = append(batch, j); len(w.jobs) == 0 {
-				runtime.Gosched() // whoever is ready to run may be about to commit, and can then share this sync
-			}
-			if len(batch) < maxBatch && len(w.jobs) > 0 {
-				continue
-			}
-		}
-		w.commit(batch)
-		clear(batch)
-		batch = batch[:0]
-		if j.alone != nil {
-			j.err = j.alone(w)
-			close(j.done)
-		}
-		if batches++; batches%batchesPerCheckpoint == 0 {
-			_ = w.exec(`PRAGMA wal_checkpoint(PASSIVE)`) // a later one does what this one couldn't
-		}
-	}
-}
-
-// commit stores a batch. A conflict is found before its job has written anything, so it costs the others
-// nothing. After any other error the jobs are tried one by one, and only those at fault fail.
-func (w *writer) commit(batch []*job) {
-	if len(batch) == 0 {
-		return
-	}
-	stored, began := false, time.Now()
-	err := w.transaction(func() error {
+func (w *writer) write(batch []*job) (rolledBack bool, err error) {
+	err = w.transaction(func() error {
 		for _, j := range batch {
-			if j.err = w.store(&j.commit); j.err != nil && !errors.Is(j.err, ErrConflict) {
+			if j.err = w.store(j.commit); j.err != nil && !errors.Is(j.err, ErrConflict) {
 				return j.err
 			}
-			stored = stored || j.err == nil
 		}
 		return nil
 	})
-	if err != nil && len(batch) > 1 {
-		for i := range batch {
-			w.commit(batch[i : i+1])
-		}
-		return
+	if err == nil {
+		return false, nil
 	}
-	if observe := w.observer.Load(); observe != nil && err == nil && stored {
-		(*observe)(len(batch), time.Since(began))
-	}
-	if err != nil {
+	if len(batch) == 1 {
 		w.failing.Store(true)
 	}
-	for _, j := range batch {
-		if err != nil {
-			j.err = fmt.Errorf("%w: %w", ErrUnwritable, err)
-		}
-		close(j.done)
+	return true, fmt.Errorf("%w: %w", ErrUnwritable, err)
+}
+
+func (w *writer) rest() {
+	if w.batches++; w.batches%batchesPerCheckpoint == 0 {
+		_ = w.exec(`PRAGMA wal_checkpoint(PASSIVE)`) // a later one does what this one couldn't
 	}
 }
 
@@ -206,15 +135,7 @@ func (w *writer) store(c *Commit) error {
 	if err := w.execAll(c.Statements...); err != nil {
 		return err
 	}
-	// Blanking comes last, so that a projection can still read what it has to forget.
-	for _, a := range c.Appends {
-		for i := range a.Events {
-			if err := w.blank(a.Stream, &a.Events[i]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return w.execAll(c.blankings()...)
 }
 
 func (w *writer) lastSeq(stream string) (last int64, err error) {
@@ -256,14 +177,6 @@ func (w *writer) statement(query string) (*sql.Stmt, error) {
 }
 
 func (w *writer) close() error {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.closed {
-		return nil
-	}
-	w.closed = true
-	close(w.jobs)
-	<-w.stopped
 	var failures []error
 	for _, statement := range w.prepared {
 		failures = append(failures, statement.Close())

@@ -1,0 +1,303 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events/eventstest"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// newCluster is newRig with two nodes.
+func newCluster(t *testing.T, config ...string) (r *rig, one, two *server) {
+	t.Helper()
+	if !eventstest.Shared() {
+		t.Skip("this needs PostgreSQL: run make test-cluster")
+	}
+	t.Parallel()
+	r = newRig(t, config...)
+	return r, r.serve(), r.serve("--data-dir", "second")
+}
+
+// until polls, for what another process gives no signal of.
+func until(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(patience); !done(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("waited in vain for %s", what)
+		}
+	}
+}
+
+// streamedText joins a session's deltas until they end in last.
+func (s *server) streamedText(session, last string) (text string) {
+	s.t.Helper()
+	_, stream := s.open("GET "+session+"/events", "", http.Header{"Accept": {"text/event-stream"}})
+	for lines := bufio.NewScanner(stream); !strings.HasSuffix(text, last) && lines.Scan(); {
+		var delta struct{ Channel, Text string }
+		if data, ok := strings.CutPrefix(lines.Text(), "data: "); ok && json.Unmarshal([]byte(data), &delta) == nil && delta.Channel == "text" {
+			text += delta.Text
+		}
+	}
+	return text
+}
+
+func TestTokensAndAPauseCrossNodes(t *testing.T) {
+	r, owner, other := newCluster(t, "autoDistillOnIdle: false")
+	long := strings.Repeat("many 字 ", 2000) + "so far"
+	r.model.Enqueue(held(long), held("again"), modeltest.Reply{Text: "done"})
+	session := owner.create("go")
+	equal(t, "the other node streams all of it", other.streamedText(session, "so far") == long, true)
+	other.do(200, "POST "+session+"/pause", "")
+	contains(t, owner.do(200, "GET "+session+"/messages", ""), long, `"interrupted":true`)
+
+	owner.do(200, "POST "+session+"/resume-turn", "")
+	owner.follow(session, `"text":"again"`)
+	// Nobody reads this attempt on the other node, which must still get its text.
+	other.do(202, "POST "+session+"/prompt", `{"prompt":"instead","mode":"interrupt"}`)
+	equal(t, "reply", other.settled(session).LastReply, "done")
+	contains(t, other.do(200, "GET "+session+"/messages", ""), `"content":"again"`)
+}
+
+func TestAStopOnOneNodeEndsACommandOnAnother(t *testing.T) {
+	r, owner, other := newCluster(t, "permissions: danger-full-access", "maxPermissions: danger-full-access", "requireApproval: [bash]")
+	r.model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "a", Name: "bash", Arguments: `{"command":"echo $$ > pid.tmp; mv pid.tmp pid; sleep 60"}`}}})
+	session := other.create("go")
+	owner.do(200, "POST "+session+"/answers", fmt.Sprintf(`{"id":%q,"approve":true}`, owner.settled(session).WaitingFor[0].ID))
+	var pid int
+	until(t, "the command", func() bool {
+		text, _ := os.ReadFile(filepath.Join(r.home, "pid"))
+		_, err := fmt.Sscan(string(text), &pid)
+		return err == nil
+	})
+	other.do(200, "POST "+session+"/stop", "")
+	until(t, "the command's end", func() bool { return syscall.Kill(pid, 0) != nil })
+}
+
+func TestOneKeyOnTwoNodesIsOneRequest(t *testing.T) {
+	r, one, two := newCluster(t)
+	for round := range 20 {
+		var answers [2]string
+		var both sync.WaitGroup
+		for i, s := range []*server{one, two} {
+			both.Go(func() {
+				_, body := s.open("POST /sessions", `{"prompt":"once"}`, http.Header{"Idempotency-Key": {fmt.Sprint(round)}})
+				text, _ := io.ReadAll(body)
+				answers[i] = string(text)
+			})
+		}
+		both.Wait()
+		contains(t, answers[0], "sessionId")
+		equal(t, "answers", answers[0], answers[1])
+	}
+	equal(t, "sessions", r.run("sql", "--format", "csv", "SELECT count(*) AS n FROM audit_sessions").stdout, "n\n20\n")
+}
+
+func TestAForkAndAnErasureOnTwoNodesLeaveNoForkOfNothing(t *testing.T) {
+	r, one, two := newCluster(t, "memory: {global: false}")
+	for range 15 {
+		session := one.create("base")
+		one.settled(session)
+		one.do(200, "POST "+session+"/stop", "")
+		var forked, erased int
+		var both sync.WaitGroup
+		both.Go(func() { forked, _ = one.open("POST "+session+"/fork", "", http.Header{}) })
+		both.Go(func() { erased, _ = two.open("DELETE "+session, "", http.Header{}) })
+		if both.Wait(); !(forked == 201 && erased == 409 || forked == 409 && erased == 200) {
+			t.Errorf("the fork got %d, and the erasure %d", forked, erased)
+		}
+	}
+	equal(t, "exit code of verify", r.run("verify").code, 0)
+}
+
+func TestAFullNodeLeavesWorkToAnother(t *testing.T) {
+	r, full, _ := newCluster(t, "maxRunningSessions: 1")
+	r.model.Enqueue(held("busy"), modeltest.Reply{Text: "elsewhere"})
+	full.follow(full.create("first"), "busy")
+	equal(t, "reply", full.settled(full.create("second")).LastReply, "elsewhere")
+}
+
+func TestSessionsAndTimersOutliveTheirNode(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		t.Run(signal.String(), func(t *testing.T) {
+			r, doomed, survivor := newCluster(t)
+			r.model.Enqueue(held("cut"), modeltest.Reply{Status: 429, RetryAfter: "2"})
+			streaming := doomed.create("streaming")
+			doomed.follow(streaming, "cut")
+			retrying := doomed.create("retrying")
+			doomed.follow(retrying, "step/failed")
+			doomed.end(signal)
+			equal(t, "reply", survivor.settled(streaming).LastReply, "echo: streaming")
+			equal(t, "reply after a retry", survivor.settled(retrying).LastReply, "echo: retrying")
+		})
+	}
+}
+
+func TestATaskReportsToItsParentOnAnotherNode(t *testing.T) {
+	r, one, two := newCluster(t, "maxRunningSessions: 1", "coordinate: true")
+	release := make(chan struct{})
+	r.model.Respond(func(request modeltest.Request) modeltest.Reply {
+		switch last := request.Last(); {
+		case last.Content == "lead":
+			return modeltest.Reply{Calls: []modeltest.Call{{ID: "a", Name: "task_spawn", Arguments: `{"prompt":"count the beans"}`}}}
+		case last.Role == "tool":
+			return modeltest.Reply{Text: "waiting", Hold: release} // this keeps the parent's node full
+		case strings.Contains(last.Content, "42 beans"):
+			return modeltest.Reply{Text: "heard"}
+		}
+		return modeltest.Reply{Text: "42 beans"}
+	})
+	session := one.create("lead")
+	two.follow(session, "42 beans")
+	close(release)
+	equal(t, "the parent's reply", two.settled(session).LastReply, "heard")
+}
+
+func TestWebhooksAndDistillingRunOnceForTheCluster(t *testing.T) {
+	var mu sync.Mutex
+	posts, distilled := map[string]int{}, 0
+	endpoint := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		time.Sleep(30 * time.Millisecond) // long enough for the other node to want it too
+		mu.Lock()
+		defer mu.Unlock()
+		posts[request.Header.Get("Webhook-Id")]++
+	}))
+	t.Cleanup(endpoint.Close)
+	r, one, two := newCluster(t, "memory: {minChars: 1, minInterval: 1h}", fmt.Sprintf("webhooks: [{url: %q, secret: whsec_%s}]", endpoint.URL, strings.Repeat("A", 32)))
+	r.model.Respond(func(request modeltest.Request) modeltest.Reply {
+		if len(request.Tools) > 0 {
+			return modeltest.Reply{Text: "ok"}
+		}
+		time.Sleep(30 * time.Millisecond)
+		mu.Lock()
+		defer mu.Unlock()
+		distilled++
+		return modeltest.Reply{Text: `[{"content":"The service listens on port 81."}]`}
+	})
+	memory := one.addWorkspace(r.home)
+	const sessions = 6
+	for range sessions {
+		session := one.create("first")
+		one.settled(session)
+		two.do(202, "POST "+session+"/prompt", `{"prompt":"second"}`)
+		two.settled(session)
+		two.do(200, "POST "+session+"/stop", "")
+	}
+	count := func(kind string) string {
+		return r.run("sql", "--format", "csv", "SELECT count(*) AS n FROM events WHERE type = '"+kind+"'").stdout
+	}
+	until(t, "the deliveries", func() bool { return count("webhook/attempted") == fmt.Sprintf("n\n%d\n", 2*sessions) })
+	mu.Lock()
+	defer mu.Unlock()
+	for id, times := range posts {
+		equal(t, "posts of "+id, times, 1)
+	}
+	equal(t, "requests to distil, against their commits", fmt.Sprintf("n\n%d\n", distilled), count("memory/distilled"))
+	contains(t, one.do(200, "GET "+memory, ""), "port 81")
+}
+
+func TestANodeWithoutTheWorkspaceSaysSo(t *testing.T) {
+	r, one, two := newCluster(t)
+	project := filepath.Dir(r.write("project/notes.txt", ""))
+	one.addWorkspace(project)
+	session := "/sessions/" + call[engine.Created](one, 201, "POST /sessions", fmt.Sprintf(`{"prompt":"a","workspace":%q}`, project)).SessionID
+	one.settled(session)
+	must(t, os.RemoveAll(project))
+	two.do(202, "POST "+session+"/prompt", `{"prompt":"b"}`)
+	status := two.settled(session)
+	equal(t, "phase", status.Phase, projections.Failed)
+	contains(t, status.Error, "project", "every node shares")
+}
+
+func TestAnErasureReachesEveryNodesFiles(t *testing.T) {
+	r, one, two := newCluster(t)
+	r.write("long.txt", strings.Repeat("zzxqoutput "+strings.Repeat("x", 150)+"\n", 2000))
+	r.model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "a", Name: "bash", Arguments: `{"command":"cat long.txt"}`}}})
+	session := one.create("go")
+	for _, wait := range one.settled(session).WaitingFor {
+		one.do(200, "POST "+session+"/answers", fmt.Sprintf(`{"id":%q,"approve":true}`, wait.ID))
+	}
+	one.settled(session)
+	contains(t, strings.Join(r.filesHolding("xqoutput"), "\n"), "spill", "postgres")
+	two.do(200, "POST "+session+"/stop", "")
+	two.do(200, "DELETE "+session, "")
+	until(t, "the first node to remove its file", func() bool { return len(r.filesHolding("xqoutput")) == 0 })
+}
+
+func TestCommandsCannotReachTheDatabase(t *testing.T) {
+	r, _, _ := newCluster(t)
+	address, err := url.Parse(r.place)
+	must(t, err)
+	const password = "database-password"
+	r.env = append(r.env, "PGPASSWORD="+password)
+	r.write("leaked.txt", password)
+	s := r.serve()
+	r.model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "a", Name: "bash",
+		Arguments: fmt.Sprintf(`{"command":"env | grep -c 'PGPASS\\|postgres:'; cat leaked.txt; : < /dev/tcp/127.0.0.1/%s"}`, address.Port())}}})
+	if len(s.settled(s.create("go")).WaitingFor) > 0 {
+		t.Skip("commands can't be confined here")
+	}
+	contains(t, r.model.Await(2).Last().Content, "0\n[redacted]", "Permission denied")
+}
+
+func TestMigrateMovesWorkInFlight(t *testing.T) {
+	if !eventstest.Shared() {
+		t.Skip("this needs PostgreSQL: run make test-cluster")
+	}
+	t.Parallel()
+	r := newRig(t)
+	cluster := r.env
+	r.env = append(r.env[:len(r.env):len(r.env)], "REMOTE_TASK_DATABASE_URL=")
+	r.model.Enqueue(held("cut"))
+	s := r.serve()
+	session := s.create("before the move")
+	s.follow(session, "cut")
+	contains(t, r.run("migrate", "--data-dir", r.dataDir, "--to", r.place).stderr, "stop the server")
+	s.end(syscall.SIGKILL)
+	equal(t, "exit code without a URL", r.run("migrate", "--to", "elsewhere").code, 2)
+	contains(t, r.run("migrate", "--data-dir", "typo", "--to", r.place).stderr, "has no database")
+	contains(t, r.run("migrate", "--data-dir", r.dataDir, "--to", r.place).stdout, "Moved and verified")
+
+	r.env = cluster
+	equal(t, "reply", r.serve().settled(session).LastReply, "echo: before the move")
+	contains(t, r.run("backup", "copy.db").stderr, "pg_dump")
+	const replies = "SELECT count(*) AS n FROM audit_transcript WHERE role = 'assistant'"
+	equal(t, "replies in the cluster", r.run("sql", "--format", "csv", replies).stdout, "n\n1\n")
+	equal(t, "replies in the directory that is named", r.run("sql", "--format", "csv", "--data-dir", r.dataDir, replies).stdout, "n\n0\n")
+	for _, command := range []string{"rebuild", "verify", "replay --all", "prune --older-than 1d"} {
+		equal(t, "errors of "+command, r.run(strings.Fields(command)...).stderr, "")
+	}
+}
+
+func TestAThawedNodeWritesNothingAndStartsNoTool(t *testing.T) {
+	r, frozen, other := newCluster(t, "permissions: danger-full-access", "maxPermissions: danger-full-access")
+	release := make(chan struct{})
+	r.model.Enqueue(modeltest.Reply{Text: "stale", Hold: release, Calls: []modeltest.Call{{ID: "a", Name: "bash", Arguments: `{"command":"touch ran"}`}}})
+	session := frozen.create("go")
+	frozen.follow(session, "stale")
+	must(t, frozen.cmd.Process.Signal(syscall.SIGSTOP))
+	close(release) // the whole reply now waits in its socket
+	before := other.settled(session)
+	equal(t, "reply", before.LastReply, "echo: go")
+
+	must(t, frozen.cmd.Process.Signal(syscall.SIGCONT))
+	until(t, "the node to notice", func() bool { return strings.Contains(frozen.log.String(), "silent past its lease") })
+	frozen.shutDown()
+	equal(t, "the session's last event", other.settled(session).Seq, before.Seq)
+	_, err := os.Stat(filepath.Join(r.home, "ran"))
+	equal(t, "the tool has not run", os.IsNotExist(err), true)
+}

@@ -1,0 +1,32 @@
+package config
+
+import (
+	"cmp"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// Log returns where the log is: at databaseUrl, or else in the data directory.
+func (c *Config) Log() string { return cmp.Or(c.DatabaseURL, c.DataDir) }
+
+// Database returns the port of the database and its password, which may come from PGPASSWORD or a password file.
+// Both are zero without a databaseUrl.
+func (c *Config) Database() (port int, password string) {
+	if c.DatabaseURL == "" {
+		return 0, ""
+	}
+	parsed, err := pgconn.ParseConfig(c.DatabaseURL)
+	if err != nil {
+		return 0, ""
+	}
+	return int(parsed.Port), parsed.Password
+}
+
+func (c *Config) checkDatabaseURL() error {
+	if c.DatabaseURL != "" && !events.IsURL(c.DatabaseURL) {
+		return c.origins.errorf("databaseUrl", "must be like postgres://user:password@host:5432/database")
+	}
+	return nil
+}

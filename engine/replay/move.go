@@ -1,0 +1,74 @@
+package replay
+
+import (
+	"context"
+	"errors"
+
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/projections"
+)
+
+// Moved is the verification of a move, and how many events this try had to copy.
+type Moved struct {
+	*Report
+	Copied int64 `json:"copied"`
+}
+
+// Move copies the log in a data directory to PostgreSQL, going on from any earlier try. The move is finished only
+// if the copy is sound, and holds the head of every stream.
+func Move(ctx context.Context, dir, url string, progress func(stage string, done, of int64)) (moved Moved, err error) {
+	// Open would make a log where there is none. It is needed all the same, to keep a server out.
+	existing, err := events.OpenReadOnly(ctx, dir)
+	if err != nil {
+		return moved, err
+	}
+	if err := existing.Close(); err != nil {
+		return moved, err
+	}
+	source, err := events.Open(ctx, dir)
+	if err != nil {
+		return moved, err
+	}
+	defer func() { err = errors.Join(err, source.Close()) }()
+	size, err := source.Size()
+	if err != nil {
+		return moved, err
+	}
+	stage := func(name string) func(int64) { return func(done int64) { progress(name, done, size) } }
+
+	move, err := events.BeginMove(ctx, url)
+	if err != nil {
+		return moved, err
+	}
+	defer func() { err = errors.Join(err, move.Close()) }()
+	if moved.Copied, err = move.Copy(ctx, source, stage("copying")); err != nil {
+		return moved, err
+	}
+	if err := (&projections.Store{Log: move.Log}).Rebuild(ctx, stage("folding")); err != nil {
+		return moved, err
+	}
+	if moved.Report, err = verifyCopy(ctx, source, url, stage("verifying")); err != nil || len(moved.Findings) > 0 {
+		return moved, err
+	}
+	return moved, move.Finish(ctx)
+}
+
+func verifyCopy(ctx context.Context, source *events.Log, url string, progress func(int64)) (_ *Report, err error) {
+	options := VerifyOptions{Progress: progress}
+	for stream, err := range source.Streams("") {
+		if err != nil {
+			return nil, err
+		}
+		head, err := source.Head(stream)
+		if err != nil {
+			return nil, err
+		}
+		options.Saved = append(options.Saved, Head{stream, head})
+	}
+	snapshot, err := events.OpenSnapshot(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, snapshot.Close()) }()
+	return Verify(ctx, snapshot, options)
+}

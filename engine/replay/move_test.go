@@ -1,0 +1,138 @@
+package replay_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/replay"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
+	"github.com/remotetask/remote-task/projections"
+	"github.com/remotetask/remote-task/projections/query"
+)
+
+func move(t *testing.T, dir, url string) (replay.Moved, error) {
+	return replay.Move(t.Context(), dir, url, func(string, int64, int64) {})
+}
+
+// moved returns a database with the log of a data directory.
+func moved(t *testing.T, dir string) string {
+	t.Helper()
+	url := eventstest.Database(t)
+	result, err := move(t, dir, url)
+	must(t, err)
+	equal(t, "findings of the move", fmt.Sprint(result.Findings), "[]")
+	return url
+}
+
+// rowsOf returns a table's column names, and then its rows as JSON, sorted.
+func rowsOf(t *testing.T, place, table string) []string {
+	t.Helper()
+	result, err := query.Run(t.Context(), readLog(t, place).Path(), query.Request{Query: `SELECT * FROM ` + table}, query.Limits{Time: time.Minute, Rows: 1e5, Bytes: 1e8})
+	must(t, err)
+	var rows []string
+	for _, row := range result.Rows {
+		var values []any
+		encoded, _ := events.Marshal(row)
+		must(t, json.Unmarshal(encoded, &values)) // one number has many spellings
+		rows = append(rows, fmt.Sprintf("%#v", values))
+	}
+	slices.Sort(rows)
+	return append([]string{strings.Join(result.Columns, " ")}, rows...)
+}
+
+func TestAMovedLogIsTheSameInEveryView(t *testing.T) {
+	t.Parallel()
+	dir := unpack(t, currentFixture)
+	url := moved(t, dir)
+	equal(t, "what replays", fmt.Sprint(sound(t, url)), fmt.Sprint(sound(t, dir)))
+	for _, table := range strings.Fields(`events blobs audit_sessions audit_transcript audit_turns audit_tool_calls audit_usage audit_memory audit_memory_use`) {
+		got, want := rowsOf(t, url, table), rowsOf(t, dir, table)
+		if len(want) < 2 || len(got) != len(want) {
+			t.Fatalf("%s has %d rows, and had %d", table, len(got)-1, len(want)-1)
+		}
+		for i := range want {
+			equal(t, table, got[i], want[i])
+		}
+	}
+	there, here := openStore(t, url), openStore(t, dir)
+	got, err := there.Search(t.Context(), projections.Search{Text: "port", Limit: 50})
+	must(t, err)
+	want, err := here.Search(t.Context(), projections.Search{Text: "port", Limit: 50})
+	must(t, err)
+	equal(t, "the search finds something", len(want.Hits) > 0, true)
+	equal(t, "hits", fmt.Sprint(got), fmt.Sprint(want))
+
+	e, err := events.New("new", events.Head{}, 1, &events.SessionCreated{})
+	must(t, err)
+	must(t, there.Append([]projections.Write{{Append: events.Append{Stream: "new", Events: []events.Event{e}}}}, nil))
+	equal(t, "the last stream", scalar[string](t, url, `SELECT stream_id FROM events ORDER BY position DESC LIMIT 1`), "new")
+	_, err = move(t, unpack(t, currentFixture), url)
+	contains(t, fmt.Sprint(err), "holds a log already")
+}
+
+func TestAMoveThatWasCutShortGoesOn(t *testing.T) {
+	t.Parallel()
+	url, dir := eventstest.Database(t), unpack(t, currentFixture)
+	ctx, cancel := context.WithCancel(t.Context())
+	_, err := replay.Move(ctx, dir, url, func(string, int64, int64) { cancel() })
+	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
+	copied := scalar[int64](t, url, `SELECT count(*) FROM events`)
+	_, err = projections.Open(t.Context(), url)
+	contains(t, fmt.Sprint(err), "run remote-task migrate again")
+
+	other := t.TempDir()
+	store, err := projections.Open(t.Context(), other)
+	must(t, err)
+	must(t, store.Close())
+	_, err = move(t, other, url)
+	contains(t, fmt.Sprint(err), "another data directory")
+
+	// The old server runs again meanwhile, and erases a session that has been copied.
+	id := titled(t, dir, "paused")
+	store, err = projections.Open(t.Context(), dir)
+	must(t, err)
+	_, err = move(t, dir, url)
+	equal(t, "a move beside a server is refused", errors.Is(err, events.ErrLocked), true)
+	e := engine.New(engine.Options{Store: store})
+	must(t, e.Stop(t.Context(), id))
+	_, err = e.Erase(t.Context(), id, engine.EraseRequest{})
+	must(t, errors.Join(err, store.Close()))
+
+	result, err := move(t, dir, url)
+	must(t, err)
+	equal(t, "findings", fmt.Sprint(result.Findings), "[]")
+	equal(t, "events copied by both tries", copied+result.Copied, scalar[int64](t, dir, `SELECT count(*) FROM events`))
+	equal(t, "events with content in the erased session", scalar[int](t, url, `SELECT count(*) FROM events WHERE stream_id = ? AND data <> '{}'`, id), 1)
+	openStore(t, url)
+}
+
+func TestVerifyNamesThePlaceInPostgres(t *testing.T) {
+	t.Parallel()
+	dir := unpack(t, currentFixture)
+	names := strings.NewReplacer("$ID", titled(t, dir, "paused"))
+	const unguarded = `ALTER TABLE events DISABLE TRIGGER USER; %s; ALTER TABLE events ENABLE TRIGGER USER`
+	for name, c := range map[string]struct{ statements, want string }{
+		"edited":      {fmt.Sprintf(unguarded, `UPDATE events SET data = replace(data, 'port', 'sort') WHERE stream_id = '$ID' AND seq = 2`), "events $ID 2: the event does not match its hash"},
+		"removed":     {fmt.Sprintf(unguarded, `DELETE FROM events WHERE stream_id = '$ID' AND seq = 4`), "events $ID 4: the event is missing"},
+		"row edited":  {`UPDATE turns SET model = 'other' WHERE session_id = '$ID'`, "turns $ID 3: a row differs"},
+		"row added":   {`INSERT INTO transcript VALUES ('$ID', 999, 1, 'user', 'user', 2, 0)`, "transcript $ID 999: a row comes from no event"},
+		"words":       {`DELETE FROM transcript_text WHERE session_id = '$ID'; DELETE FROM memory_text`, "transcript_text $ID 0: a row is missing"},
+		"view":        {`CREATE OR REPLACE VIEW audit_memory_use AS SELECT entry_id, session_id, seq, stream_id AS workspace_id FROM memory_uses`, "audit_memory_use  0: the view is missing, changed"},
+		"trigger off": {`ALTER TABLE blobs DISABLE TRIGGER blobs_are_never_edited`, "blobs  0: the trigger blobs_are_never_edited is missing or changed"},
+		"function":    {`CREATE OR REPLACE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END'`, "events  0: the trigger events_are_never_edited"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			url := moved(t, dir)
+			eventstest.Exec(t, url, names.Replace(c.statements))
+			contains(t, findings(t, url, replay.VerifyOptions{}), names.Replace(c.want))
+		})
+	}
+}

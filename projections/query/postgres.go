@@ -1,0 +1,176 @@
+package query
+
+import (
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+var (
+	readingVerb = regexp.MustCompile(`(?i)^(\(|(select|with|values|table|explain)\b)`)
+	identifier  = regexp.MustCompile(`u&"|[a-z_][a-z0-9_]*`)
+)
+
+// forbiddenNames picks from some names those that reach past our tables or have effects, which a read-only transaction
+// still allows: it lets a statement end connections, take locks and, for a superuser, read files.
+const forbiddenNames = `SELECT name FROM unnest($1::text[]) name WHERE name LIKE 'pg\_%' OR name LIKE '%\_to\_xml%'
+	OR name IN ('u&"', 'current_setting', 'user_mapping_options') OR name LIKE '\_pg\_%'
+	OR name NOT IN ('random', 'clock_timestamp', 'system', 'bernoulli') AND name::name IN (SELECT proname FROM pg_proc WHERE provolatile = 'v') LIMIT 1`
+
+// runOnPostgres uses a connection of its own, in a read-only transaction that is never committed.
+func runOnPostgres(ctx context.Context, url string, req Request, limits Limits) (*Result, error) {
+	if !readingVerb.MatchString(req.Query) {
+		return nil, refuse(codeDenied, "only a statement that reads is allowed")
+	}
+	args, err := arguments(req.Params)
+	if err != nil {
+		return nil, err
+	}
+	// The server ends the statement. This deadline is for a server that has gone silent.
+	bounded, cancel := context.WithTimeout(ctx, limits.Time+5*time.Second)
+	defer cancel()
+	conn, err := connectReadOnly(bounded, url, limits)
+	if err != nil {
+		return nil, fmt.Errorf("%w: PostgreSQL can't be reached", events.ErrUnwritable)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+
+	// Strings and comments are searched too, so that safety does not rest on reading them as PostgreSQL does.
+	var name string
+	if err := conn.QueryRow(bounded, forbiddenNames, identifier.FindAllString(strings.ToLower(req.Query), -1)).Scan(&name); err == nil {
+		return nil, refuse(codeDenied, "a statement may only read the log's tables, and so may not name %.63s, even in a string: pass such text in params", name)
+	} else if !errors.Is(err, pgx.ErrNoRows) {
+		return nil, err
+	}
+	if _, err := conn.Exec(bounded, `BEGIN READ ONLY`); err != nil {
+		return nil, err
+	}
+	result, err := readRows(bounded, conn.PgConn(), numbered(req.Query), args, limits)
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return result, explainPostgres(err, limits)
+}
+
+func connectReadOnly(ctx context.Context, url string, limits Limits) (*pgx.Conn, error) {
+	config, err := pgxpool.ParseConfig(url) // which knows the pool's own parameters
+	if err != nil {
+		return nil, err
+	}
+	timeout := strconv.FormatInt(max(limits.Time.Milliseconds(), 1), 10)
+	settings := config.ConnConfig.RuntimeParams
+	settings["statement_timeout"], settings["idle_in_transaction_session_timeout"] = timeout, "5s"
+	settings["application_name"], settings["bytea_output"], settings["client_encoding"] = childName, "hex", "UTF8"
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err == nil {
+		conn.PgConn().Frontend().SetMaxBodyLen(maxValueBytes)
+	}
+	return conn, err
+}
+
+// numbered spells the placeholders as PostgreSQL does.
+func numbered(statement string) string {
+	highest := 0
+	return postgresToken.ReplaceAllStringFunc(statement, func(word string) string {
+		if word[0] != '?' {
+			return word
+		}
+		number, err := strconv.Atoi(word[1:])
+		if err != nil {
+			number = highest + 1
+		}
+		highest = max(highest, number)
+		return "$" + strconv.Itoa(number)
+	})
+}
+
+// readRows leaves the rest of a truncated result unread: closing the connection ends the statement.
+func readRows(ctx context.Context, conn *pgconn.PgConn, statement string, args []any, limits Limits) (*Result, error) {
+	params, types := make([][]byte, len(args)), make([]uint32, len(args))
+	for i, arg := range args {
+		switch arg.(type) {
+		case nil:
+			continue
+		case bool:
+			types[i] = pgtype.BoolOID
+		case int64:
+			types[i] = pgtype.Int8OID
+		case float64:
+			types[i] = pgtype.Float8OID
+		}
+		params[i] = fmt.Append([]byte{}, arg)
+	}
+	rows := conn.ExecParams(ctx, statement, params, types, nil, nil)
+	result := &Result{Columns: []string{}, Rows: [][]json.RawMessage{}}
+	fields := slices.Clone(rows.FieldDescriptions())
+	for _, field := range fields {
+		result.Columns = append(result.Columns, field.Name)
+	}
+	values := make([]any, len(fields))
+	for room := limits.Bytes; rows.NextRow(); {
+		for i, text := range rows.Values() {
+			values[i] = decode(fields[i].DataTypeOID, text)
+		}
+		if err := result.add(values, &room, limits); err != nil || result.Truncated {
+			return result, err
+		}
+	}
+	_, err := rows.Close()
+	return result, err
+}
+
+// decode returns a value in PostgreSQL's text form as SQLite's driver would give its like.
+func decode(oid uint32, text []byte) any {
+	if text == nil {
+		return nil
+	}
+	switch oid {
+	case pgtype.BoolOID:
+		return text[0] == 't'
+	case pgtype.ByteaOID:
+		blob, _ := hex.AppendDecode([]byte{}, text[len(`\x`):])
+		return blob
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID, pgtype.Float4OID, pgtype.Float8OID, pgtype.NumericOID:
+		if json.Valid(text) {
+			return json.Number(text)
+		}
+		if number, err := strconv.ParseFloat(string(text), 64); err == nil && string(text) != "NaN" {
+			return number
+		}
+		return nil
+	}
+	return string(text)
+}
+
+func explainPostgres(err error, limits Limits) error {
+	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
+		return refuse(codeTooLarge, "a row may hold %d MiB", maxValueBytes>>20)
+	}
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	switch {
+	case !ok || failure.SeverityUnlocalized != "ERROR":
+		return err
+	case failure.Code == "57014":
+		return timedOut(limits)
+	case failure.Code == "25006" || failure.Code == "42501":
+		return refuse(codeDenied, "only a statement that reads is allowed: %s", failure.Message)
+	case strings.HasPrefix(failure.Code, "53") || strings.HasPrefix(failure.Code, "54"):
+		return refuse(codeTooLarge, "%s", failure.Message)
+	}
+	return refuse(codeInvalid, "%s", failure.Message)
+}

@@ -1,0 +1,39 @@
+package projections
+
+import (
+	"encoding/base64"
+
+	"github.com/remotetask/remote-task/events"
+)
+
+// In PostgreSQL the cache of embeddings is a table, so that a text is embedded once for the cluster.
+
+func (s *Store) sharedVectors(model string, digests []string) (map[string][]byte, error) {
+	var found []struct{ Digest, Vector string }
+	err := s.Select(&found, `SELECT digest, vector FROM vectors WHERE model = ? AND digest = ANY (?)`, model, digests)
+	vectors := make(map[string][]byte, len(found))
+	for _, row := range found {
+		if vector, err := base64.StdEncoding.DecodeString(row.Vector); err == nil {
+			vectors[row.Digest] = vector
+		}
+	}
+	return vectors, err
+}
+
+// saveSharedVectors leaves out a text that another node has erased meanwhile.
+func (s *Store) saveSharedVectors(model string, vectors map[string][]byte) error {
+	var digests, encoded []string
+	for digest, vector := range vectors {
+		digests, encoded = append(digests, digest), append(encoded, base64.StdEncoding.EncodeToString(vector))
+	}
+	var out rows
+	out.add(`INSERT OR REPLACE INTO vectors (digest, model, vector) SELECT digest, ?1, vector FROM unnest(?2, ?3) given (digest, vector)
+		WHERE digest IN (SELECT sameness FROM memory WHERE state = 'live') ORDER BY digest`, model, digests, encoded)
+	return s.Commit(events.Commit{Statements: out.statements})
+}
+
+func (s *Store) pruneSharedVectors() error {
+	return s.Commit(events.Commit{Statements: []events.Statement{
+		{SQL: `DELETE FROM vectors WHERE NOT EXISTS (SELECT FROM memory WHERE state = 'live' AND sameness = digest)`},
+	}})
+}
