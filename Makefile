@@ -7,7 +7,7 @@ LINT_VERSION := 2.15.0
 PROVIDER_CHOICE = $(DEEPSEEK_API_KEY)$(OPENAI_API_KEY)$(OPENROUTER_API_KEY)$(REMOTE_TASK_DEFAULT_PROVIDER)$(REMOTE_TASK_CONFIG)$(REMOTE_TASK_DEMO)$(filter --config% --demo%,$(ARGS))
 DEMO = $(if $(strip $(PROVIDER_CHOICE)),,--demo)
 
-.PHONY: bench build run test test-browser test-live soak soak-simulation soak-planted soak-server fuzz lint linter install clean
+.PHONY: bench build run test test-cluster test-browser test-live soak soak-simulation soak-planted soak-server fuzz lint linter install clean
 
 build:
 	CGO_ENABLED=0 $(GO) build -trimpath -o bin/remote-task ./cmd/remote-task
@@ -18,6 +18,11 @@ run: build
 
 test:
 	$(GO) test $(if $(filter 1,$(RACE)),-race) ./...
+
+# The same suite on PostgreSQL, and then three nodes through faults, on a server that syncs.
+test-cluster:
+	.ci/postgres $(GO) test $(if $(filter 1,$(RACE)),-race) -timeout 20m ./...
+	POSTGRES_FSYNC=on .ci/postgres $(GO) test -tags soak -run '^TestCluster' -count=1 -timeout 10m -v ./cmd/remote-task
 
 test-browser:
 	$(GO) test -tags browser -count=1 -timeout 5m ./http/internal/console/browser

@@ -1,0 +1,166 @@
+//go:build soak && linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/remotetask/remote-task/events/eventstest"
+)
+
+const (
+	clusterUsers = 16
+	heldSessions = 50
+)
+
+// fleet is the nodes that a load balancer would send requests to.
+type fleet struct {
+	mu    sync.Mutex
+	nodes []*server
+}
+
+func (f *fleet) add(s *server) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.nodes = append(f.nodes, s)
+}
+
+// takeOldest also waits for the balancer to notice, because another process may get a dead node's port.
+func (f *fleet) takeOldest() (s *server) {
+	defer time.Sleep(20 * time.Millisecond)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	s, f.nodes = f.nodes[0], f.nodes[1:]
+	return s
+}
+
+func (f *fleet) pick() *server {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.nodes[rand.N(len(f.nodes))]
+}
+
+func needCluster(t *testing.T) {
+	if !eventstest.Shared() {
+		t.Skip("this needs PostgreSQL: run make test-cluster")
+	}
+}
+
+func TestClusterThroughFaults(t *testing.T) {
+	needCluster(t)
+	r, _ := newSoakRig(t, "memory: {minInterval: 1s}")
+	nodes := new(fleet)
+	for range 3 {
+		nodes.add(r.serve())
+	}
+	nodes.pick().addWorkspace(filepath.Join(r.home, "project"))
+	c := &retrier{caller: newCaller(nodes.pick()), verbs: []string{"say", "slow", "slow", "read", "bash"}}
+	balancing, stopBalancing := context.WithCancel(t.Context())
+	ctx, cancel := context.WithCancel(t.Context())
+	var users, balancer sync.WaitGroup
+	defer func() { cancel(); users.Wait(); stopBalancing(); balancer.Wait() }()
+	balancer.Go(func() {
+		for ; balancing.Err() == nil; time.Sleep(time.Millisecond) {
+			c.url.Store(&nodes.pick().url)
+		}
+	})
+	receipts := make([][]receipt, clusterUsers)
+	for i := range receipts {
+		users.Go(func() {
+			for n := 0; ctx.Err() == nil; n++ {
+				got, err := c.converse(fmt.Sprintf("u%ds%d", i, n))
+				if receipts[i] = append(receipts[i], got...); err != nil {
+					t.Error(err)
+					cancel()
+				}
+			}
+		})
+	}
+	progress := func(after string) {
+		goal := c.accepted.Load() + 150
+		until(t, "prompts after "+after, func() bool { return c.accepted.Load() >= goal || ctx.Err() != nil })
+	}
+	members := func(n int) func() bool {
+		return func() bool {
+			return r.run("sql", "--format", "csv", "SELECT count(*) AS n FROM nodes").stdout == fmt.Sprintf("n\n%d\n", n)
+		}
+	}
+
+	progress("the start")
+	nodes.takeOldest().end(syscall.SIGKILL)
+	nodes.add(r.serve())
+	until(t, "the killed node's lease to end", members(3))
+	progress("a kill")
+
+	frozen := nodes.takeOldest()
+	must(t, frozen.cmd.Process.Signal(syscall.SIGSTOP))
+	until(t, "the frozen node's lease to end", members(2))
+	time.Sleep(time.Second) // for others to go on with its sessions
+	must(t, frozen.cmd.Process.Signal(syscall.SIGCONT))
+	nodes.add(frozen)
+	until(t, "the thawed node to come back", members(3))
+	progress("a thaw")
+
+	for range 3 {
+		if out, err := exec.CommandContext(t.Context(), os.Getenv("TEST_POSTGRES_CRASH")).CombinedOutput(); err != nil {
+			t.Fatalf("restart PostgreSQL: %v\n%s", err, out)
+		}
+		progress("a crash of PostgreSQL")
+	}
+
+	for range 3 {
+		nodes.takeOldest().shutDown()
+		nodes.add(r.serve())
+		progress("a shutdown")
+	}
+	cancel()
+	if users.Wait(); t.Failed() {
+		return
+	}
+	t.Logf("%d requests repeated", c.repeated.Load())
+	r.requireOneOutcomeEach(slices.Concat(receipts...))
+	r.audit()
+}
+
+// TestClusterFailover reports how long it takes until all of a node's sessions have asked their model again.
+func TestClusterFailover(t *testing.T) {
+	needCluster(t)
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGSTOP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			r, model := newSoakRig(t)
+			doomed, survivor := r.serve(), r.serve()
+			var sessions []string
+			for i := range heldSessions {
+				sessions = append(sessions, doomed.create(fmt.Sprint("soak hold h", i)))
+			}
+			until(t, "the first requests", func() bool { return model.held.Load() == heldSessions })
+			began := time.Now()
+			must(t, doomed.cmd.Process.Signal(signal))
+			until(t, "the second requests", func() bool { return model.held.Load() == 2*heldSessions })
+			t.Logf("%d sessions went on elsewhere in %v", heldSessions, time.Since(began).Round(10*time.Millisecond))
+
+			// A frozen node wakes to find its replies complete, and must log none of them.
+			close(model.gate)
+			if signal == syscall.SIGSTOP {
+				must(t, doomed.cmd.Process.Signal(syscall.SIGCONT))
+				equal(t, "the thawed node works again", doomed.settled(doomed.create("soak say again")).LastReply, "answered again")
+				doomed.shutDown()
+			}
+			for i, session := range sessions {
+				equal(t, "reply", survivor.settled(session).LastReply, fmt.Sprint("holding answered h", i))
+			}
+			const replies = `SELECT count(*) AS n FROM audit_transcript WHERE content LIKE 'holding answered%'`
+			equal(t, "replies", r.run("sql", "--format", "csv", replies).stdout, fmt.Sprintf("n\n%d\n", heldSessions))
+		})
+	}
+}
