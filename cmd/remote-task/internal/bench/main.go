@@ -23,13 +23,15 @@ type workload struct {
 	name string
 	// pace is the model's pause before each piece of a reply.
 	pace time.Duration
-	// prepare, if set, fills the data directory before the server starts.
-	prepare func(ctx context.Context, dir string) error
+	// prepare, if set, fills the log before the server starts.
+	prepare func(ctx context.Context, place string) error
 	run     func(ctx context.Context, s *server) ([]figure, error)
 }
 
 func main() {
-	binary := flag.String("binary", "bin/remote-task", "the server to measure")
+	var subject subject
+	flag.StringVar(&subject.binary, "binary", "bin/remote-task", "the server to measure")
+	flag.StringVar(&subject.database, "database", "", "the URL of a PostgreSQL database to fill, instead of SQLite; all runs share it")
 	rounds := flag.Int("rounds", 3, "runs of each workload")
 	var size sizes
 	flag.IntVar(&size.turns, "turns", 200, "turns of the long session, 10 or more")
@@ -42,14 +44,14 @@ func main() {
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := measureAll(ctx, *binary, *rounds, workloads(size), strings.Split(*only, ","))
+	err := measureAll(ctx, subject, *rounds, workloads(size), strings.Split(*only, ","))
 	stop()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func measureAll(ctx context.Context, binary string, rounds int, all []workload, names []string) error {
+func measureAll(ctx context.Context, subject subject, rounds int, all []workload, names []string) error {
 	for _, name := range names {
 		at := slices.IndexFunc(all, func(w workload) bool { return w.name == name })
 		if at < 0 {
@@ -57,7 +59,7 @@ func measureAll(ctx context.Context, binary string, rounds int, all []workload, 
 		}
 		var runs [][]figure
 		for len(runs) < rounds && (len(runs) == 0 || all[at].prepare == nil) {
-			figures, err := measure(ctx, binary, all[at])
+			figures, err := measure(ctx, subject, all[at])
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
@@ -68,7 +70,7 @@ func measureAll(ctx context.Context, binary string, rounds int, all []workload, 
 			for round := range runs {
 				values[round] = runs[round][i].value
 			}
-			fmt.Printf("%-11s %-28s %10.2f\n", name, f.name, percentile(values, 50))
+			fmt.Printf("%-11s %-30s %10.2f\n", name, f.name, percentile(values, 50))
 		}
 	}
 	return nil

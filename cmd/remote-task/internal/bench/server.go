@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,8 @@ providers:
 
 var listening = regexp.MustCompile(`listening url=(\S+)`)
 
+type subject struct{ binary, database string }
+
 type server struct {
 	url string
 	// launched is when its process was started.
@@ -38,7 +41,7 @@ type server struct {
 }
 
 // measure runs one workload against a new server, and adds what that cost it.
-func measure(ctx context.Context, binary string, w workload) ([]figure, error) {
+func measure(ctx context.Context, subject subject, w workload) ([]figure, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeLimit)
 	defer cancel()
 	dir, err := os.MkdirTemp("", "remote-task-bench-")
@@ -51,14 +54,14 @@ func measure(ctx context.Context, binary string, w workload) ([]figure, error) {
 	file, data := filepath.Join(dir, "config.yaml"), filepath.Join(dir, "data")
 	err = errors.Join(os.Mkdir(filepath.Join(dir, "project"), 0o700), os.WriteFile(file, fmt.Appendf(nil, configuration, model.URL), 0o600))
 	if err == nil && w.prepare != nil {
-		err = w.prepare(ctx, data)
+		err = w.prepare(ctx, cmp.Or(subject.database, data))
 	}
 	if err != nil {
 		return nil, err
 	}
 
-	process := exec.CommandContext(ctx, binary, "serve", "--config", file, "--data-dir", data, "--listen", "127.0.0.1:0")
-	process.Env = []string{"HOME=" + dir}
+	process := exec.CommandContext(ctx, subject.binary, "serve", "--config", file, "--data-dir", data, "--listen", "127.0.0.1:0")
+	process.Env = []string{"HOME=" + dir, "REMOTE_TASK_DATABASE_URL=" + subject.database}
 	s, err := launch(process)
 	if err != nil {
 		return nil, err
@@ -72,12 +75,15 @@ func measure(ctx context.Context, binary string, w workload) ([]figure, error) {
 	if err := errors.Join(err, process.Process.Signal(syscall.SIGTERM), process.Wait()); err != nil {
 		return nil, err
 	}
+	cpu := process.ProcessState.UserTime() + process.ProcessState.SystemTime()
+	if figures = append(figures, figure{"server CPU, s", cpu.Seconds()}); subject.database != "" {
+		return figures, nil
+	}
 	database, err := os.Stat(filepath.Join(data, events.FileName))
 	if err != nil {
 		return nil, err
 	}
-	cpu := process.ProcessState.UserTime() + process.ProcessState.SystemTime()
-	return append(figures, figure{"server CPU, s", cpu.Seconds()}, figure{"database, MB", float64(database.Size()) / 1e6}), nil
+	return append(figures, figure{"database, MB", float64(database.Size()) / 1e6}), nil
 }
 
 func launch(process *exec.Cmd) (*server, error) {

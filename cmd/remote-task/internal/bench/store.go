@@ -17,9 +17,8 @@ const (
 )
 
 // store writes finished one-turn sessions straight to a log, which is several times as fast as running them.
-// The search index is left for the server to catch up with, as after a rebuild.
-func store(ctx context.Context, dir string, sessions int) (err error) {
-	log, err := projections.Open(ctx, dir)
+func store(ctx context.Context, place string, sessions int) (err error) {
+	log, err := projections.Open(ctx, place)
 	if err != nil {
 		return err
 	}
@@ -32,6 +31,11 @@ func store(ctx context.Context, dir string, sessions int) (err error) {
 			}
 		}
 		err = errors.Join(ctx.Err(), log.Append(writes, nil, madeUpSystem))
+	}
+	// Each search brings the index further.
+	for found := (projections.Found{Incomplete: true}); found.Incomplete && err == nil; {
+		found, err = log.Search(ctx, projections.Search{})
+		err = errors.Join(err, ctx.Err())
 	}
 	return err
 }

@@ -27,7 +27,7 @@ func workloads(size sizes) []workload {
 		{name: "throughput", run: throughput},
 		{name: "long", run: func(ctx context.Context, s *server) ([]figure, error) { return long(ctx, s, size.turns) }},
 		{name: "streams", pace: 250 * time.Millisecond, run: func(ctx context.Context, s *server) ([]figure, error) { return streams(ctx, s, size.streams) }},
-		{name: "stored", prepare: func(ctx context.Context, dir string) error { return store(ctx, dir, size.stored) }, run: stored},
+		{name: "stored", prepare: func(ctx context.Context, place string) error { return store(ctx, place, size.stored) }, run: stored},
 	}
 }
 
@@ -129,6 +129,12 @@ func stored(ctx context.Context, s *server) ([]figure, error) {
 		return nil, err
 	}
 	figures = append(figures, figure{"list 50 sessions, ms", milliseconds(began)})
+	// A start is followed by one look at every session, for what is left to index and to distil.
+	early, err := throughput(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	figures = append(figures, figure{"turns/s, just after the start", early[0].value})
 	underLoad, err := throughput(ctx, s)
 	return append(figures, underLoad...), err
 }
