@@ -1,12 +1,12 @@
 services:
-  remote-task:
+  remote-task: &server
     build: .
     image: remote-task
     init: true # reaps the processes that an agent's commands leave behind
     restart: unless-stopped
     ports:
       - 127.0.0.1:3080:3080
-    environment:
+    environment: &settings
       REMOTE_TASK_CONFIG: /etc/remote-task.yaml
       REMOTE_TASK_AUTH_TOKEN_ENV: REMOTE_TASK_TOKEN
       REMOTE_TASK_TOKEN: ${REMOTE_TASK_TOKEN:?set it to the bearer token that clients will send}
@@ -28,6 +28,38 @@ services:
       timeout: 5s
       start_period: 10s
 
+  node:
+    <<: *server
+    profiles: [cluster]
+    deploy:
+      replicas: 3
+    ports:
+      - 127.0.0.1:3081-3083:3080
+    environment:
+      <<: *settings
+      REMOTE_TASK_DATABASE_URL: postgres://remote_task@postgres:5432/remote_task?sslmode=disable
+      PGPASSWORD: ${DATABASE_PASSWORD:-}
+    depends_on:
+      postgres:
+        condition: service_healthy
+
+  postgres:
+    image: postgres:17
+    profiles: [cluster]
+    restart: unless-stopped
+    environment:
+      POSTGRES_PASSWORD: ${DATABASE_ADMIN_PASSWORD:-}
+      DATABASE_PASSWORD: ${DATABASE_PASSWORD:-}
+    configs:
+      - source: database
+        target: /docker-entrypoint-initdb.d/remote-task.sql
+    volumes:
+      - postgres:/var/lib/postgresql/data
+    healthcheck:
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, remote_task]
+      interval: 2s
+      retries: 30
+
   ollama:
     image: ollama/ollama
     profiles: [ollama]
@@ -36,6 +68,11 @@ services:
       - ollama:/root/.ollama
 
 configs:
+  database: # the nodes log in as an ordinary role
+    content: |
+      \getenv password DATABASE_PASSWORD
+      CREATE ROLE remote_task LOGIN PASSWORD :'password';
+      CREATE DATABASE remote_task OWNER remote_task;
   remote-task:
     content: |
       providers:
@@ -45,3 +82,4 @@ configs:
 volumes:
   data:
   ollama:
+  postgres:
