@@ -61,7 +61,7 @@ func (e *Engine) take(ctx context.Context, id string) (bool, error) {
 	}
 	for began := time.Now(); !e.wakeIfRoom(id); time.Sleep(roomInterval) {
 		if ctx.Err() != nil || time.Since(began) > roomPatience {
-			return false, nil
+			return false, ctx.Err()
 		}
 	}
 	return true, nil

@@ -117,7 +117,7 @@ func TestAForkAndAnErasureOnTwoNodesLeaveNoForkOfNothing(t *testing.T) {
 		var both sync.WaitGroup
 		both.Go(func() { forked, _ = one.open("POST "+session+"/fork", "", http.Header{}) })
 		both.Go(func() { erased, _ = two.open("DELETE "+session, "", http.Header{}) })
-		if both.Wait(); !(forked == 201 && erased == 409 || forked == 409 && erased == 200) {
+		if both.Wait(); (forked != 201 || erased != 409) && (forked != 409 || erased != 200) {
 			t.Errorf("the fork got %d, and the erasure %d", forked, erased)
 		}
 	}
