@@ -9,6 +9,9 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
+// ErrOccupied means that a move's database has a whole log already.
+var ErrOccupied = errors.New("it holds a log already, and a move needs an empty database: drop it and make it again, or name another")
+
 // Move is the copying of a data directory's log into PostgreSQL. From its beginning until Finish, no server starts there.
 type Move struct {
 	*Log
@@ -39,7 +42,7 @@ func (p *postgres) beginMove(ctx context.Context) error {
 	case err != nil || begun:
 		return err
 	case used:
-		return errors.New("it holds a log already, and a move needs an empty database")
+		return ErrOccupied
 	case served:
 		return ErrLocked
 	}
@@ -120,6 +123,11 @@ func (m *Move) copyBlobs(source *Log) error {
 		}
 	}
 	return nil
+}
+
+// Snapshot is OpenSnapshot for the unfinished copy.
+func (m *Move) Snapshot(ctx context.Context) (*Snapshot, error) {
+	return openPostgresSnapshot(ctx, m.p.url)
 }
 
 // Finish lets servers start.

@@ -96,20 +96,25 @@ func (n *Node) deliver(ctx context.Context) {
 	}
 }
 
-// send empties the outbox. A payload is the node's id, and then a line of JSON for each notice.
+// send empties the outbox.
 func (n *Node) send(ctx context.Context) error {
 	n.outbox.mu.Lock()
 	notices := n.outbox.notices
 	n.outbox.notices = nil
 	n.outbox.mu.Unlock()
+	return n.p.notify(ctx, notices...)
+}
+
+// notify sends payloads of the sender's id, and then a line of JSON for each notice.
+func (p *postgres) notify(ctx context.Context, notices ...Notice) error {
 	var payloads [][]byte
 	for _, notice := range notices {
 		line, _ := json.Marshal(notice)
-		if len(n.p.id)+len(line) >= maxPayload {
+		if len(p.id)+len(line) >= maxPayload {
 			continue
 		}
 		if len(payloads) == 0 || len(payloads[len(payloads)-1])+len(line) >= maxPayload {
-			payloads = append(payloads, []byte(n.p.id))
+			payloads = append(payloads, []byte(p.id))
 		}
 		last := &payloads[len(payloads)-1]
 		*last = append(append(*last, '\n'), line...)
@@ -119,7 +124,7 @@ func (n *Node) send(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectPatience)
 	defer cancel()
-	_, err := n.p.pool.Exec(ctx, `SELECT pg_notify('`+channel+`', convert_from(payload, 'UTF8')) FROM unnest($1::bytea[]) payload`, payloads)
+	_, err := p.pool.Exec(ctx, `SELECT pg_notify('`+channel+`', convert_from(payload, 'UTF8')) FROM unnest($1::bytea[]) payload`, payloads)
 	return err
 }
 

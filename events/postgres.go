@@ -27,7 +27,9 @@ import (
 
 const (
 	poolConnections = 12
-	connectPatience = 5 * time.Second
+	// A rebuild reads on one connection while it writes on another.
+	fewestConnections = 2
+	connectPatience   = 5 * time.Second
 	// queryPatience ends a request to a database that has gone silent.
 	queryPatience = 30 * time.Second
 	oldestServer  = 15
@@ -83,6 +85,9 @@ func (p *postgres) connect(ctx context.Context) (err error) {
 	if !strings.Contains(p.url, "pool_max_conns") {
 		p.config.MaxConns = poolConnections
 	}
+	if p.config.MaxConns < fewestConnections {
+		return fmt.Errorf("pool_max_conns must be %d or more", fewestConnections)
+	}
 	if c.ConnectTimeout == 0 {
 		c.ConnectTimeout = connectPatience
 	}
@@ -108,15 +113,33 @@ func (p *postgres) connect(ctx context.Context) (err error) {
 	case synced == "off":
 		return errors.New("synchronous_commit is off, so it could lose a prompt that was acknowledged: add synchronous_commit=on to the URL")
 	}
-	return migrations.Postgres.Check(ctx, p.db.DB)
+	return nil
 }
+
+// holdsLog goes by a function of the first migration. Any program might have a table named events.
+const holdsLog = `to_regproc('event_digest') IS NOT NULL`
 
 func (p *postgres) needLog(ctx context.Context) error {
 	var exists bool
-	if err := p.pool.QueryRow(ctx, `SELECT to_regclass('events') IS NOT NULL`).Scan(&exists); err != nil || exists {
+	if err := p.pool.QueryRow(ctx, `SELECT `+holdsLog).Scan(&exists); err != nil {
 		return err
 	}
-	return errors.New("it holds no remote-task log")
+	if !exists {
+		return errors.New("it holds no remote-task log")
+	}
+	return migrations.Postgres.Check(ctx, p.db.DB)
+}
+
+// refuseStrangers keeps a log out of another program's database, where a rebuild would drop any table with a
+// projection's name. goose's table may be left from a first start that was cut short.
+func (p *postgres) refuseStrangers(ctx context.Context) error {
+	names, err := texts(p.pool.Query(ctx, `SELECT relname FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+		WHERE NOT `+holdsLog+` AND nspname = ANY (current_schemas(false)) AND relkind IN ('r', 'p', 'v', 'm', 'f') AND relname <> 'goose_db_version'
+		AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e') ORDER BY 1 LIMIT 3`))
+	if len(names) > 0 {
+		return fmt.Errorf("it has another program's tables, such as %q: remote-task needs a database of its own", names)
+	}
+	return err
 }
 
 func (p *postgres) openForWriting(ctx context.Context) error {
@@ -125,6 +148,12 @@ func (p *postgres) openForWriting(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	if err := p.refuseStrangers(ctx); err != nil {
+		return err
+	}
+	if err := migrations.Postgres.Check(ctx, p.db.DB); err != nil {
+		return err
+	}
 	if err := migrations.Postgres.Up(ctx, p.db.DB); err != nil {
 		return err
 	}
@@ -206,6 +235,9 @@ func (p *postgres) explain(err error) error {
 type unreachable struct{ cause error }
 
 func (u *unreachable) Error() string {
+	if errors.Is(u.cause, context.DeadlineExceeded) {
+		return ErrUnwritable.Error() + ": PostgreSQL did not answer in time"
+	}
 	return ErrUnwritable.Error() + ": PostgreSQL can't be reached"
 }
 
@@ -225,6 +257,11 @@ func (p *postgres) healthy() error {
 
 // scrub frees the erased rows for reuse. Only VACUUM FULL would overwrite them, and that would stop every node.
 func (p *postgres) scrub() error {
+	if p.node.Load() == nil { // its commits have told no node, and they have files to remove
+		if err := p.notify(context.Background(), Notice{Erased: true}); err != nil {
+			return p.explain(err)
+		}
+	}
 	_, err := p.pool.Exec(context.Background(), `VACUUM (SKIP_LOCKED, INDEX_CLEANUP ON) events, sessions, memory, memory_text, transcript_text, vectors`)
 	return p.explain(err)
 }

@@ -12,10 +12,9 @@ import (
 )
 
 // openPostgresSnapshot uses one transaction, which is never committed. Its scratch tables are temporary ones.
-func openPostgresSnapshot(ctx context.Context, url string) (*Snapshot, error) {
+func openPostgresSnapshot(ctx context.Context, url string, checks ...func(*postgres, context.Context) error) (*Snapshot, error) {
 	s := &Snapshot{ScratchSchema: "pg_temp"}
-	var err error
-	s.Log, err = openPostgres(ctx, url, (*postgres).needLog, func(p *postgres, ctx context.Context) (err error) {
+	pin := func(p *postgres, ctx context.Context) (err error) {
 		if p.pinned, err = p.db.Connx(ctx); err != nil {
 			return err
 		}
@@ -25,8 +24,9 @@ func openPostgresSnapshot(ctx context.Context, url string) (*Snapshot, error) {
 		}
 		return p.scratch(Statement{SQL: `BEGIN ISOLATION LEVEL REPEATABLE READ; SET LOCAL idle_in_transaction_session_timeout = 0;
 			SET LOCAL enable_seqscan = on; SET LOCAL search_path = pg_temp, ` + s.StoredSchema + `; SELECT 1`})
-	})
-	if err != nil {
+	}
+	var err error
+	if s.Log, err = openPostgres(ctx, url, append(checks, pin)...); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -199,10 +199,30 @@ func TestAnUnfitDatabaseIsRefusedWithTheCause(t *testing.T) {
 	must(t, open(t, newer).Commit(Commit{Statements: []Statement{{SQL: `INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, true)`}}}))
 	for url, cause := range map[string]string{
 		empty: "holds no remote-task log", newer: "newer release", empty + "&synchronous_commit=off": "synchronous_commit is off",
+		empty + "&pool_max_conns=1":                 "must be 2 or more",
 		"postgres://user:hunter2@127.0.0.1:port/db": "can't be read",
 	} {
 		if _, err := OpenReadOnly(t.Context(), url); err == nil || !strings.Contains(err.Error(), cause) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("got %v, want %q", err, cause)
+		}
+	}
+}
+
+func TestAnotherProgramsDatabaseIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	for _, table := range []string{"sessions", "events"} {
+		url := eventstest.Database(t)
+		// The role's own schema comes first in the search path, and would hide the table from a look at that alone.
+		eventstest.Exec(t, url, `CREATE TABLE `+table+` (id int); CREATE SCHEMA AUTHORIZATION CURRENT_USER`)
+		_, opening := Open(t.Context(), url)
+		_, moving := BeginMove(t.Context(), url)
+		for _, err := range []error{opening, moving} {
+			if err == nil || !strings.Contains(err.Error(), `another program's tables, such as ["`+table) {
+				t.Errorf("beside a table named %s: %v", table, err)
+			}
+		}
+		if _, err := OpenReadOnly(t.Context(), url); err == nil || !strings.Contains(err.Error(), "holds no remote-task log") {
+			t.Errorf("reading beside a table named %s: %v", table, err)
 		}
 	}
 }

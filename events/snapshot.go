@@ -15,7 +15,7 @@ type Snapshot struct {
 // OpenSnapshot opens an existing log, beside a running server or without one.
 func OpenSnapshot(ctx context.Context, place string) (*Snapshot, error) {
 	if IsURL(place) {
-		return openPostgresSnapshot(ctx, place)
+		return openPostgresSnapshot(ctx, place, (*postgres).needLog, (*postgres).refuseUnfinishedMove)
 	}
 	return openSQLiteSnapshot(ctx, place)
 }

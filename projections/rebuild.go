@@ -2,6 +2,7 @@ package projections
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"unicode"
@@ -13,13 +14,16 @@ import (
 // such step: the version covers its text.
 const foldVersion = 1
 
+// rebuilding is the claim that keeps a node from starting during a rebuild.
+const rebuilding = "projections"
+
 // version covers Unicode's too: the search index can forget a text only if that still splits into the same words.
 func (d *dialect) version() string {
 	return fmt.Sprintf("%d-%.12s", foldVersion, events.Digest([]byte(d.schema+unicode.Version)))
 }
 
 func (s *Store) bringUpToDate(ctx context.Context) error {
-	release, err := s.Claim(ctx, "projections")
+	release, err := s.Claim(ctx, rebuilding)
 	if err != nil {
 		return err
 	}
@@ -27,10 +31,10 @@ func (s *Store) bringUpToDate(ctx context.Context) error {
 	if current, err := s.current(); err != nil || current {
 		return err
 	}
-	if err := s.Alone(); err != nil {
+	if err = s.rebuild(ctx, nil); errors.Is(err, events.ErrLocked) {
 		return fmt.Errorf("the projections must be rebuilt for this release, so stop every other node first: %w", err)
 	}
-	return s.Rebuild(ctx, nil)
+	return err
 }
 
 // current reports whether the projections are all there, and of this release's version.
@@ -61,17 +65,32 @@ func (d *dialect) blankProjections() []events.Statement {
 }
 
 // Rebuild drops the projections and folds them again from the log, in one transaction. If progress is
-// not nil, it is told now and then how many events are done.
+// not nil, it is told now and then how many events are done. Beside another node it returns events.ErrLocked.
 func (s *Store) Rebuild(ctx context.Context, progress func(done int64)) error {
+	release, err := s.Claim(ctx, rebuilding)
+	if err != nil {
+		return err
+	}
+	defer release()
+	return s.rebuild(ctx, progress)
+}
+
+func (s *Store) rebuild(ctx context.Context, progress func(done int64)) error {
+	if err := s.Alone(); err != nil {
+		return err
+	}
 	d := s.dialect()
 	var drop rows
 	for _, o := range slices.Backward(d.objects) {
 		// The name may now belong to another kind of object, such as a table in a view's place.
-		kind := o.kind
-		if _, err := s.Get(&kind, `SELECT type FROM `+d.catalog+` WHERE name = ?`, o.name); err != nil {
+		var kind string
+		found, err := s.Get(&kind, `SELECT type FROM `+d.catalog+` WHERE name = ?`, o.name)
+		if err != nil {
 			return err
 		}
-		drop.add(`DROP ` + kind + ` IF EXISTS ` + o.name)
+		if found {
+			drop.add(`DROP ` + kind + ` IF EXISTS ` + o.name)
+		}
 	}
 	defer s.index.hold()()
 	defer s.memo.changing()()

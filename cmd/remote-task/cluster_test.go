@@ -224,6 +224,18 @@ func TestANodeWithoutTheWorkspaceSaysSo(t *testing.T) {
 }
 
 func TestAnErasureReachesEveryNodesFiles(t *testing.T) {
+	for name, erase := range map[string]func(*rig, *server, string){
+		"by another node": func(_ *rig, s *server, session string) { s.do(200, "DELETE "+session, "") },
+		"by prune": func(r *rig, _ *server, _ string) {
+			r.env = append(r.env, "REMOTE_TASK_DATA_DIR=elsewhere")
+			contains(r.t, r.run("prune", "--older-than", "0s").stdout, "Erased 1 sessions")
+		},
+	} {
+		t.Run(name, func(t *testing.T) { eraseLongResult(t, erase) })
+	}
+}
+
+func eraseLongResult(t *testing.T, erase func(r *rig, other *server, session string)) {
 	r, one, two := newCluster(t)
 	r.write("long.txt", strings.Repeat("zzxqoutput "+strings.Repeat("x", 150)+"\n", 2000))
 	r.model.Enqueue(modeltest.Reply{Calls: []modeltest.Call{{ID: "a", Name: "bash", Arguments: `{"command":"cat long.txt"}`}}})
@@ -234,7 +246,7 @@ func TestAnErasureReachesEveryNodesFiles(t *testing.T) {
 	one.settled(session)
 	contains(t, strings.Join(r.filesHolding("xqoutput"), "\n"), "spill", "postgres")
 	two.do(200, "POST "+session+"/stop", "")
-	two.do(200, "DELETE "+session, "")
+	erase(r, two, session)
 	until(t, "the first node to remove its file", func() bool { return len(r.filesHolding("xqoutput")) == 0 })
 }
 
@@ -273,7 +285,11 @@ func TestMigrateMovesWorkInFlight(t *testing.T) {
 	contains(t, r.run("migrate", "--data-dir", r.dataDir, "--to", r.place).stdout, "Moved and verified")
 
 	r.env = cluster
-	equal(t, "reply", r.serve().settled(session).LastReply, "echo: before the move")
+	s = r.serve()
+	equal(t, "reply", s.settled(session).LastReply, "echo: before the move")
+	contains(t, r.run("rebuild").stderr, "stop the server")
+	s.shutDown()
+	contains(t, r.run("verify", "--data-dir", r.dataDir).stderr, "SQLite log in --data-dir, and not databaseUrl")
 	contains(t, r.run("backup", "copy.db").stderr, "pg_dump")
 	const replies = "SELECT count(*) AS n FROM audit_transcript WHERE role = 'assistant'"
 	equal(t, "replies in the cluster", r.run("sql", "--format", "csv", replies).stdout, "n\n1\n")

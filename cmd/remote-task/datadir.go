@@ -17,7 +17,10 @@ func dataDirFlags(cmd *cobra.Command) func() (config.Config, error) {
 	cmd.Flags().StringVar(&flags.DataDir, "data-dir", "", "`directory` of the database (default: databaseUrl, or your data folder)")
 	return func() (config.Config, error) {
 		settings, err := config.Gather(file, flags, os.Environ())
-		if flags.DataDir != "" {
+		if flags.DataDir != "" && settings.DatabaseURL != "" {
+			if cmd.Flags().Lookup("to") == nil { // migrate is meant to read the directory
+				cmd.PrintErrln("Using the SQLite log in --data-dir, and not databaseUrl. Leave the flag out to use the cluster.")
+			}
 			settings.DatabaseURL = ""
 		}
 		return settings, err

@@ -16,7 +16,7 @@ func importCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Add an exported session, stopped",
 		Long: "Add an exported session and its ancestors, stopped: all of the file or nothing. Identical events are skipped,\n" +
-			"and conflicting ones refuse the import. A FILE of - is standard input. The server must be stopped.",
+			"and conflicting ones refuse the import. A FILE of - is standard input. On SQLite, the server must be stopped.",
 		Example: "  remote-task import session.jsonl --data-dir ./data",
 		Args:    cobra.ExactArgs(1),
 	}, func(o *offline, args []string) (err error) {

@@ -26,7 +26,7 @@ func pruneCommand() *cobra.Command {
 		Use:   "prune --older-than AGE",
 		Short: "Erase old stopped sessions, and return the space",
 		Long: "Erase for good the stopped sessions whose last event is older than AGE, and return the space. A session stays\n" +
-			"while a fork that stays depends on it. The server must be stopped, except for --dry-run.",
+			"while a fork that stays depends on it. On SQLite, the server must be stopped, except for --dry-run.",
 		Example: "  remote-task prune --older-than 90d --dry-run\n  remote-task prune --older-than 90d",
 		Args:    cobra.NoArgs,
 	}

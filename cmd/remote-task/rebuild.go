@@ -13,7 +13,7 @@ func rebuildCommand() *cobra.Command {
 	return offlineCommand(&cobra.Command{
 		Use:     "rebuild",
 		Short:   "Drop the projections, and fold them again from the log",
-		Long:    "Drop the projections, and fold them again from the log, in one transaction. The server must be stopped.",
+		Long:    "Drop the projections, and fold them again from the log, in one transaction. Every server must be stopped.",
 		Example: "  remote-task rebuild --data-dir ./data",
 		Args:    cobra.NoArgs,
 	}, func(o *offline, _ []string) (err error) {

@@ -19,8 +19,11 @@ import (
 	"github.com/remotetask/remote-task/projections"
 )
 
-// shutdownLimit ends the process even if something hangs. The next start treats that as a crash.
-const shutdownLimit = 4500 * time.Millisecond
+const (
+	// shutdownLimit ends the process even if something hangs. The next start treats that as a crash.
+	shutdownLimit = 4500 * time.Millisecond
+	slowOpening   = 10 * time.Second
+)
 
 func serveCommand() *cobra.Command {
 	var file string
@@ -66,7 +69,11 @@ func serve(ctx context.Context, settings config.Config, logger *slog.Logger) (er
 		return err
 	}
 	defer models.Close()
+	slow := time.AfterFunc(slowOpening, func() {
+		logger.Info("still opening the log: it is being migrated or rebuilt, by this process or another")
+	})
 	store, err := projections.Open(ctx, settings.Log())
+	slow.Stop()
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ type Moved struct {
 }
 
 // Move copies the log in a data directory to PostgreSQL, going on from any earlier try. The move is finished only
-// if the copy is sound, and holds the head of every stream.
+// if the copy is sound, and holds the head of every stream. A move that has finished is only verified again.
 func Move(ctx context.Context, dir, url string, progress func(stage string, done, of int64)) (moved Moved, err error) {
 	// Open would make a log where there is none. It is needed all the same, to keep a server out.
 	existing, err := events.OpenReadOnly(ctx, dir)
@@ -37,6 +37,12 @@ func Move(ctx context.Context, dir, url string, progress func(stage string, done
 	stage := func(name string) func(int64) { return func(done int64) { progress(name, done, size) } }
 
 	move, err := events.BeginMove(ctx, url)
+	if errors.Is(err, events.ErrOccupied) && size > 0 {
+		finished := func(ctx context.Context) (*events.Snapshot, error) { return events.OpenSnapshot(ctx, url) }
+		if report, failure := verifyCopy(ctx, source, finished, stage("verifying")); failure == nil && len(report.Findings) == 0 {
+			return Moved{Report: report}, nil
+		}
+	}
 	if err != nil {
 		return moved, err
 	}
@@ -47,13 +53,13 @@ func Move(ctx context.Context, dir, url string, progress func(stage string, done
 	if err := (&projections.Store{Log: move.Log}).Rebuild(ctx, stage("folding")); err != nil {
 		return moved, err
 	}
-	if moved.Report, err = verifyCopy(ctx, source, url, stage("verifying")); err != nil || len(moved.Findings) > 0 {
+	if moved.Report, err = verifyCopy(ctx, source, move.Snapshot, stage("verifying")); err != nil || len(moved.Findings) > 0 {
 		return moved, err
 	}
 	return moved, move.Finish(ctx)
 }
 
-func verifyCopy(ctx context.Context, source *events.Log, url string, progress func(int64)) (_ *Report, err error) {
+func verifyCopy(ctx context.Context, source *events.Log, open func(context.Context) (*events.Snapshot, error), progress func(int64)) (_ *Report, err error) {
 	options := VerifyOptions{Progress: progress}
 	for stream, err := range source.Streams("") {
 		if err != nil {
@@ -65,7 +71,7 @@ func verifyCopy(ctx context.Context, source *events.Log, url string, progress fu
 		}
 		options.Saved = append(options.Saved, Head{stream, head})
 	}
-	snapshot, err := events.OpenSnapshot(ctx, url)
+	snapshot, err := open(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -74,7 +74,16 @@ func TestAMovedLogIsTheSameInEveryView(t *testing.T) {
 	must(t, err)
 	must(t, there.Append([]projections.Write{{Append: events.Append{Stream: "new", Events: []events.Event{e}}}}, nil))
 	equal(t, "the last stream", scalar[string](t, url, `SELECT stream_id FROM events ORDER BY position DESC LIMIT 1`), "new")
-	_, err = move(t, unpack(t, currentFixture), url)
+
+	source := unpack(t, currentFixture)
+	again, err := move(t, source, url)
+	must(t, err)
+	equal(t, "events that a second move copies", again.Copied, 0)
+	ahead, err := projections.Open(t.Context(), source)
+	must(t, err)
+	e, err = events.New("other", events.Head{}, 1, &events.SessionCreated{})
+	must(t, errors.Join(err, ahead.Append([]projections.Write{{Append: events.Append{Stream: "other", Events: []events.Event{e}}}}, nil), ahead.Close()))
+	_, err = move(t, source, url)
 	contains(t, fmt.Sprint(err), "holds a log already")
 }
 
@@ -86,6 +95,8 @@ func TestAMoveThatWasCutShortGoesOn(t *testing.T) {
 	equal(t, "cancelled", errors.Is(err, context.Canceled), true)
 	copied := scalar[int64](t, url, `SELECT count(*) FROM events`)
 	_, err = projections.Open(t.Context(), url)
+	contains(t, fmt.Sprint(err), "run remote-task migrate again")
+	_, err = events.OpenSnapshot(t.Context(), url)
 	contains(t, fmt.Sprint(err), "run remote-task migrate again")
 
 	other := t.TempDir()
