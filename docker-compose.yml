@@ -47,6 +47,8 @@ services:
     image: postgres:17
     profiles: [cluster]
     restart: unless-stopped
+    ulimits:
+      data: 536870912 # bounds the memory of a user's SQL statement
     environment:
       POSTGRES_PASSWORD: ${DATABASE_ADMIN_PASSWORD:-}
       DATABASE_PASSWORD: ${DATABASE_PASSWORD:-}
@@ -73,6 +75,7 @@ configs:
       \getenv password DATABASE_PASSWORD
       CREATE ROLE remote_task LOGIN PASSWORD :'password';
       CREATE DATABASE remote_task OWNER remote_task;
+      GRANT SET ON PARAMETER temp_file_limit TO remote_task;
   remote-task:
     content: |
       providers:

@@ -26,6 +26,8 @@ var (
 	identifier  = regexp.MustCompile(`u&"|[a-z_][a-z0-9_]*`)
 )
 
+var errUnreachable = fmt.Errorf("%w: PostgreSQL can't be reached", events.ErrUnwritable)
+
 // forbiddenNames picks from some names those that reach past our tables or have effects, which a read-only transaction
 // still allows: it lets a statement end connections, take locks and, for a superuser, read files.
 const forbiddenNames = `SELECT name FROM unnest($1::text[]) name WHERE name LIKE 'pg\_%' OR name LIKE '%\_to\_xml%'
@@ -46,25 +48,29 @@ func runOnPostgres(ctx context.Context, url string, req Request, limits Limits) 
 	defer cancel()
 	conn, err := connectReadOnly(bounded, url, limits)
 	if err != nil {
-		return nil, fmt.Errorf("%w: PostgreSQL can't be reached", events.ErrUnwritable)
+		return nil, errUnreachable
 	}
 	defer func() { _ = conn.Close(ctx) }()
+	result, err := runReadOnly(bounded, conn, req.Query, args, limits)
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	return result, explainPostgres(err, conn.IsClosed(), limits)
+}
 
+func runReadOnly(ctx context.Context, conn *pgx.Conn, statement string, args []any, limits Limits) (*Result, error) {
 	// Strings and comments are searched too, so that safety does not rest on reading them as PostgreSQL does.
 	var name string
-	if err := conn.QueryRow(bounded, forbiddenNames, identifier.FindAllString(strings.ToLower(req.Query), -1)).Scan(&name); err == nil {
+	if err := conn.QueryRow(ctx, forbiddenNames, identifier.FindAllString(strings.ToLower(statement), -1)).Scan(&name); err == nil {
 		return nil, refuse(codeDenied, "a statement may only read the log's tables, and so may not name %.63s, even in a string: pass such text in params", name)
 	} else if !errors.Is(err, pgx.ErrNoRows) {
 		return nil, err
 	}
-	if _, err := conn.Exec(bounded, `BEGIN READ ONLY`); err != nil {
+	if _, err := conn.Exec(ctx, `BEGIN READ ONLY;
+		SELECT set_config('temp_file_limit', '256MB', true) WHERE has_parameter_privilege('temp_file_limit', 'SET')`); err != nil {
 		return nil, err
 	}
-	result, err := readRows(bounded, conn.PgConn(), numbered(req.Query), args, limits)
-	if err != nil && ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
-	return result, explainPostgres(err, limits)
+	return readRows(ctx, conn.PgConn(), numbered(statement), args, limits)
 }
 
 func connectReadOnly(ctx context.Context, url string, limits Limits) (*pgx.Conn, error) {
@@ -103,11 +109,13 @@ func numbered(statement string) string {
 func readRows(ctx context.Context, conn *pgconn.PgConn, statement string, args []any, limits Limits) (*Result, error) {
 	params, types := make([][]byte, len(args)), make([]uint32, len(args))
 	for i, arg := range args {
-		switch arg.(type) {
+		switch value := arg.(type) {
 		case nil:
 			continue
-		case bool:
-			types[i] = pgtype.BoolOID
+		case bool: // without a type, 1 and 0 do for a boolean and for the views' flags, which are integers
+			if arg = 0; value {
+				arg = 1
+			}
 		case int64:
 			types[i] = pgtype.Int8OID
 		case float64:
@@ -157,13 +165,15 @@ func decode(oid uint32, text []byte) any {
 	return string(text)
 }
 
-func explainPostgres(err error, limits Limits) error {
+func explainPostgres(err error, cutOff bool, limits Limits) error {
 	if _, ok := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); ok {
 		return refuse(codeTooLarge, "a row may hold %d MiB", maxValueBytes>>20)
 	}
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
-	case !ok || failure.SeverityUnlocalized != "ERROR":
+	case err != nil && cutOff:
+		return errUnreachable
+	case !ok:
 		return err
 	case failure.Code == "57014":
 		return timedOut(limits)

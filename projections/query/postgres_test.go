@@ -1,6 +1,7 @@
 package query_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,10 @@ func TestStatementsOnPostgres(t *testing.T) {
 	}{
 		{"\uFEFF-- why?\r\nselect ';?' AS \"a;b\", '1'::int /* ; */;", `[[";?",1]]`, nil},
 		{`SELECT '\x00ff'::bytea, '-Infinity'::float8, 'NaN'::float8, NULL, 1.50, true, '<服'`, `[[{"base64":"AP8="},{"real":"-Infinity"},null,null,1.50,true,"<服"]]`, nil},
-		{`SELECT ?, ?, ?, ?, ?, ?, ?1`, `[[9007199254740993,0.5,true,null,"'; --","",9007199254740993]]`, []string{`9007199254740993`, `5e-1`, `true`, `null`, `"'; --"`, `""`}},
+		{`SELECT ?, ?, ?, ?, ?, ?, ?1`, `[[9007199254740993,0.5,"1",null,"'; --","",9007199254740993]]`, []string{`9007199254740993`, `5e-1`, `true`, `null`, `"'; --"`, `""`}},
+		{`SELECT 1 = ?, false = ?`, `[[true,true]]`, []string{`true`, `false`}},
+		{`SELECT cardinality(array_agg(repeat('x', 100000) || n)) FROM generate_series(1, 6000) n`, `sql-too-large: out of memory`, nil},
+		{`SELECT count(*) FROM (SELECT repeat('x', 1900) || n FROM generate_series(1, 200000) n ORDER BY 1) sorted`, `sql-too-large: temporary file`, nil},
 		{`SELECT (ARRAY[?, ?])[2]`, `[[2]]`, []string{`1`, `2`}},
 		{`SELECT count(*) FROM events WHERE data LIKE ?`, `[[0]]`, []string{`"%pg_dump%"`}},
 		{`SELECT 1 WHERE false`, `[]`, nil},
@@ -53,5 +57,24 @@ func TestStatementsOnPostgres(t *testing.T) {
 	}
 	if got := outcome(t, log, query.Limits{Time: 100 * time.Millisecond, Rows: 1, Bytes: 100}, endless+`SELECT count(*) FROM n`); !strings.HasPrefix(got, "sql-timeout") {
 		t.Errorf("an endless statement: %s", got)
+	}
+}
+
+func TestAStatementThatLosesItsConnectionMayBeTriedAgain(t *testing.T) {
+	url, ended := eventstest.Database(t), make(chan error)
+	go func() {
+		_, err := query.Run(t.Context(), url, query.Request{Query: endless + `SELECT count(*) FROM n`}, roomy)
+		ended <- err
+	}()
+	for {
+		select {
+		case err := <-ended:
+			if !errors.Is(err, events.ErrUnwritable) {
+				t.Errorf("got %v", err)
+			}
+			return
+		case <-time.After(10 * time.Millisecond):
+			eventstest.Exec(t, url, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND query LIKE 'WITH%'`)
+		}
 	}
 }
