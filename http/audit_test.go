@@ -27,9 +27,9 @@ func (r *rig) search(text, more string) projections.Found {
 func TestSearchFindsWordsAsPeopleTypeThem(t *testing.T) {
 	r := newRig(t, setup{})
 	r.Model.Respond(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: "noted"} })
-	id := r.Wait(r.Create("修改api服务: C++ AND foo-bar, Café हिन्दी ❤️love\x00nul")).SessionID
+	id := r.Wait(r.Create("修改api服务: C++ AND foo-bar, Café ΟΔΟΣ 5µm हिन्दी ❤️love\x00nul")).SessionID
 	for text, want := range map[string]int{
-		"服务": 1, "服": 1, "务": 1, "修改api服务": 1, "API": 1, "c++": 1, "AND": 1, `"foo-bar`: 1, "cafe": 1, "CAFE\u0301": 1, "हिन्दी": 1, "love": 1, "nul": 1,
+		"服务": 1, "服": 1, "务": 1, "修改api服务": 1, "API": 1, "c++": 1, "AND": 1, `"foo-bar`: 1, "cafe": 1, "οδος": 1, "5μm": 1, "CAFE\u0301": 1, "हिन्दी": 1, "love": 1, "nul": 1,
 		"服务器": 0, "api noted": 0, "fo*": 0, "content:api": 0, "NEAR(a b)": 0,
 	} {
 		equal(t, "hits for "+text, len(r.search(text, "").Hits), want)
@@ -53,6 +53,9 @@ func TestSearchFiltersPagesAndSurvivesARebuild(t *testing.T) {
 	r.do("POST /workspaces", fmt.Sprintf(`{"path":%q}`, r.Cwd)).want(201)
 	// These messages are larger than a batch.
 	second := r.Wait(r.Create("needle" + strings.Repeat(" hay", 40_000)))
+	if r.Store.Shared() { // the messages so far are then no longer recent
+		eventstest.Exec(t, r.Store.Path(), `SELECT setval(pg_get_serial_sequence('events', 'position'), 1000000)`)
+	}
 	r.Prompt(first, "needle again")
 	r.Wait(first)
 	for _, change := range []func(){func() {}, r.restart, func() { must(t, r.Store.Rebuild(t.Context(), nil)) }} {

@@ -29,7 +29,7 @@ func TestATreeOfTasksIsListed(t *testing.T) {
 	r := newTasksRig(t)
 	r.Model.Respond(func(request modeltest.Request) modeltest.Reply {
 		spawned, delegates := map[string]string{
-			"top":    `{"reportBack":false,"tasks":[{"prompt":"middle","team":"red","externalRef":"T-1"},{"prompt":"side","team":"blue"}]}`,
+			"top":    `{"reportBack":false,"tasks":[{"prompt":"middle","team":"red","externalRef":"T-1"},{"prompt":"side","team":"b\u0000lue"}]}`,
 			"middle": `{"reportBack":false,"tasks":[{"prompt":"leaf","team":"red"}]}`,
 		}[request.Last().Content]
 		if delegates {
@@ -48,7 +48,7 @@ func TestATreeOfTasksIsListed(t *testing.T) {
 	equal(t, "the grandchild", tree(root).Children[0].Children[0].SessionID, leaf)
 	r.do("GET /sessions/"+leaf+"/tree", "").want(200, `"children":[]`, `"depth":2`, member("root", root))
 
-	for query, want := range map[string]int{"parent=" + root: 2, "team=red": 2, "team=red&parent=" + root: 1, "team=green": 0, "": 4} {
+	for query, want := range map[string]int{"parent=" + root: 2, "team=red": 2, "team=red&parent=" + root: 1, "team=b%00lue": 1, "team=green": 0, "": 4} {
 		equal(t, query, len(decode[struct{ Sessions []projections.Status }](r.do("GET /sessions?"+query, "").want(200)).Sessions), want)
 	}
 	r.do("GET /sessions/"+middle+"/status", "").want(200, member("externalRef", "T-1"), member("relation", "task"), `"activeChildren":`)

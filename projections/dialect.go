@@ -92,3 +92,9 @@ func dialectOf(log *events.Log) *dialect {
 }
 
 func (s *Store) dialect() *dialect { return dialectOf(s.Log) }
+
+// jsonText is for comparing text with a value inside JSON. Read back with ->> '$', a NUL in it becomes whatever it does there.
+func jsonText(text string) string {
+	encoded, _ := events.Marshal(text)
+	return string(encoded)
+}

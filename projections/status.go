@@ -169,7 +169,9 @@ func (s *Store) Sessions(f Filter) (page []Status, next string, err error) {
 	if where(`parent_id = ?`, f.Parent); f.Parent == "" && f.Prefix == "" {
 		conditions = append(conditions, notFuture)
 	}
-	where(`root_id IS NOT NULL AND status ->> 'team' = ?`, f.Team) // only a task has a team
+	if f.Team != "" {
+		where(`root_id IS NOT NULL AND status ->> 'team' = (? ->> '$')`, jsonText(f.Team)) // only a task has a team
+	}
 	where(`session_id < ?`, f.Cursor)
 	if f.Prefix != "" {
 		// A range uses the key, and has no wildcards to escape.

@@ -1,7 +1,6 @@
 package projections
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"unicode"
@@ -18,7 +17,10 @@ type wordTables struct{}
 // longestWord is stored as it is. An index can't hold a very long one, which is stored as its digest.
 const longestWord = 256
 
-// plain is a word without the accents on its Latin letters, as FTS5 has it.
+// recentEvents is how far back a search reads every message, before it turns to the index.
+const recentEvents = 50_000
+
+// plain is a word without the accents on its Latin letters, and with one form of letters such as sigma, as FTS5 has it.
 func plain(word string) string {
 	var latin bool
 	word = strings.Map(func(r rune) rune {
@@ -27,7 +29,7 @@ func plain(word string) string {
 		} else if latin {
 			return -1
 		}
-		return r
+		return unicode.ToLower(unicode.ToUpper(r))
 	}, norm.NFD.String(word))
 	if len(word) > longestWord {
 		return events.Digest([]byte(word))
@@ -96,8 +98,22 @@ func (wordTables) termCounts(s *Store, stream string, terms []string, limit int)
 	return counts, err
 }
 
+// matches plans for itself, since the planner has no statistics of words. A common word fills the page from the recent
+// messages. For the older ones, the + 0 keeps the planner from reading them all in order, and leaves it the index of words.
 func (wordTables) matches(s *Store, terms []string, q Search) (found []match, err error) {
-	err = s.Select(&found, matchColumns+` AND f.words @> ?1 AND ?2 IN ('', f.session_id) AND f.rowid < ?4 ORDER BY f.rowid DESC LIMIT ?5`,
-		termKeys(terms), q.Session, q.Workspace, cmp.Or(q.Cursor, events.End), q.Limit+1)
-	return found, err
+	const holding = matchColumns + ` AND f.words @> ?1 AND ?2 IN ('', f.session_id) AND `
+	before := q.Cursor
+	if before == 0 {
+		if _, err := s.Get(&before, `SELECT coalesce(max(rowid), 0) + 1 FROM transcript_text`); err != nil {
+			return nil, err
+		}
+	}
+	keys, recent := termKeys(terms), before-recentEvents
+	err = s.Select(&found, holding+`f.rowid >= ?4 AND f.rowid < ?6 ORDER BY f.rowid DESC LIMIT ?5`, keys, q.Session, q.Workspace, recent, q.Limit+1, before)
+	if err != nil || len(found) > q.Limit || recent <= 0 {
+		return found, err
+	}
+	var older []match
+	err = s.Select(&older, holding+`f.rowid + 0 < ?4 ORDER BY f.rowid + 0 DESC LIMIT ?5`, keys, q.Session, q.Workspace, recent, q.Limit+1-len(found))
+	return append(found, older...), err
 }

@@ -48,7 +48,8 @@ func (r *rows) toolCalls(before, s *Session, e *events.Event) {
 		for i := 0; d.Delegated != nil && d.Fork != nil && i < len(d.Delegated.CallIDs); i++ {
 			r.add(`INSERT INTO tool_calls (session_id, message_seq, call_id, base_id, place, turn, name)
 				SELECT ?1, seq, ?2, stream_id, key, ?3, value ->> 'name' FROM events, json_each(data, '$.toolCalls')
-				WHERE stream_id = ?4 AND seq = ?5 AND value ->> 'id' = ?2`, s.ID, d.Delegated.CallIDs[i], s.Turn+1, d.Fork.SessionID, s.CallsSeq)
+				WHERE stream_id = ?4 AND seq = ?5 AND value ->> 'id' = (?6 ->> '$')`,
+				s.ID, d.Delegated.CallIDs[i], s.Turn+1, d.Fork.SessionID, s.CallsSeq, jsonText(d.Delegated.CallIDs[i]))
 		}
 	case *events.WaitOpened:
 		if d.Kind == events.Approval && d.SessionID == s.ID {

@@ -101,7 +101,9 @@ func (r *rig) tables() string {
 	must(r.t, err)
 	defer log.Close()
 	var rows []string
-	must(r.t, log.Select(&rows, `SELECT CAST(table_to_xml(CAST(tablename AS text), true, false, '') AS text) FROM pg_tables WHERE schemaname = current_schema()`))
+	must(r.t, log.Select(&rows, `SELECT CAST(table_to_xml(CAST(tablename AS text), true, false, '') AS text) FROM pg_tables WHERE schemaname = current_schema()
+		UNION ALL SELECT CAST(s AS text) FROM pg_stats s`))
+	eventstest.Exec(r.t, r.place, `ANALYZE`) // the planner's samples from now are in a later call's answer
 	return strings.Join(rows, "")
 }
 
