@@ -9,7 +9,9 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strconv"
+	"unicode/utf8"
 )
 
 // Type names a kind of event, as subject/what-happened.
@@ -45,7 +47,7 @@ type Head struct {
 // Head returns the head of a stream that ends with e.
 func (e *Event) Head() Head { return Head{Seq: e.Seq, Hash: e.Hash} }
 
-// New returns the event that follows head. Its Data is decoded from the bytes that will be stored, so
+// New returns the event that follows head. Its Data is what the bytes that will be stored decode to, so
 // whoever folds it now sees exactly what a replay will.
 func New(stream string, head Head, at int64, data Data) (Event, error) {
 	encoded, err := Marshal(data)
@@ -54,7 +56,32 @@ func New(stream string, head Head, at int64, data Data) (Event, error) {
 	}
 	e := Event{Stream: stream, Seq: head.Seq + 1, Type: data.Type(), Version: dataVersion, At: at, JSON: encoded}
 	e.Hash = e.ChainHash(head.Hash)
-	return e, e.Decode()
+	// A nil RawMessage is stored as null, and comes back as those four bytes.
+	value := reflect.ValueOf(data).Elem()
+	if _, known := vocabulary[e.Type]; !known || !flat(value) || bytes.Contains(encoded, []byte(`:null`)) {
+		return e, e.Decode()
+	}
+	e.Data = vocabulary[e.Type]()
+	reflect.ValueOf(e.Data).Elem().Set(value)
+	return e, nil
+}
+
+// flat reports whether v holds only valid text, integers and flags, so that a copy shares nothing and saves decoding it.
+func flat(v reflect.Value) bool {
+	switch kind := v.Kind(); {
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			if !flat(v.Field(i)) {
+				return false
+			}
+		}
+		return true
+	case kind == reflect.String:
+		return utf8.ValidString(v.String())
+	case kind == reflect.Bool, v.CanInt():
+		return true
+	}
+	return v.IsZero()
 }
 
 // Decode fills in Data.

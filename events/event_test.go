@@ -1,6 +1,8 @@
 package events
 
 import (
+	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -37,6 +39,42 @@ func TestNewDecodesWhatWillBeStored(t *testing.T) {
 	must(t, err)
 	if got := e.Data.(*ToolResult).Content; got != "a\ufffdb" {
 		t.Errorf("got %q", got)
+	}
+}
+
+// fill sets some of v's text, numbers and flags, and makes some of its lists empty.
+func fill(v reflect.Value, random *rand.Rand) {
+	switch kind := v.Kind(); {
+	case kind == reflect.Struct:
+		for i := range v.NumField() {
+			fill(v.Field(i), random)
+		}
+	case random.IntN(4) == 0:
+	case kind == reflect.String:
+		v.SetString([]string{"a", "<\"\x00\u2028字", "b", "c", "d", "\xff"}[random.IntN(6)])
+	case kind == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(1<<62 + 1)
+	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8 && random.IntN(4) == 0:
+		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	}
+}
+
+func TestNewDataIsWhatAReplayDecodes(t *testing.T) {
+	for name, blank := range vocabulary {
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 200 {
+			data := blank()
+			fill(reflect.ValueOf(data).Elem(), random)
+			live, err := New("s", Head{}, 1, data)
+			must(t, err)
+			reflect.ValueOf(data).Elem().SetZero() // the caller may go on using it
+			replayed := live
+			if must(t, replayed.Decode()); !reflect.DeepEqual(live.Data, replayed.Data) {
+				t.Fatalf("%s is %#v, and replays as %#v", name, live.Data, replayed.Data)
+			}
+		}
 	}
 }
 

@@ -31,15 +31,11 @@ func (f *sqliteFile) scrub() error {
 }
 
 func (w *writer) truncateWAL() error {
-	statement, err := w.statement(`PRAGMA wal_checkpoint(TRUNCATE)`) //nolint:sqlclosecheck // cached
+	busy, err := w.value(`PRAGMA wal_checkpoint(TRUNCATE)`)
 	if err != nil {
 		return err
 	}
-	var busy, frames, copied int
-	if err := statement.QueryRow().Scan(&busy, &frames, &copied); err != nil {
-		return err
-	}
-	if busy != 0 {
+	if busy != int64(0) {
 		return errors.New("a reader keeps old pages in the WAL")
 	}
 	return nil

@@ -26,48 +26,49 @@ var writerPragmas = []struct{ name, value, readBack string }{
 
 // writer owns SQLite's one write connection.
 type writer struct {
-	db       *sql.DB
-	conn     *sql.Conn
-	prepared map[string]*sql.Stmt
-	batches  int
-	failing  atomic.Bool // from a failed commit until healthy finds room
+	directConn
+	batches int
+	failing atomic.Bool // from a failed commit until healthy finds room
 }
 
 func openWriter(ctx context.Context, dsn string) (*writer, error) {
-	db, err := sql.Open("sqlite", dsn)
+	db, err := sql.Open("sqlite", dsn+"&_pragma=synchronous(FULL)")
 	if err != nil {
 		return nil, err
 	}
-	db.SetMaxOpenConns(1)
-	w := &writer{db: db, prepared: map[string]*sql.Stmt{}}
-	if err := w.setUp(ctx); err != nil {
-		return nil, errors.Join(err, db.Close())
+	defer func() { _ = db.Close() }() // only the migrations use it
+	conn, err := db.Driver().Open(dsn)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{directConn: directConn{conn: conn, prepared: map[string]directStatement{}}}
+	if err = w.setPragmas(); err == nil {
+		err = migrations.SQLite.Up(ctx, db)
+	}
+	if err != nil {
+		return nil, errors.Join(err, w.close())
 	}
 	return w, nil
 }
 
-func (w *writer) setUp(ctx context.Context) (err error) {
+func (w *writer) setPragmas() error {
 	// This takes effect only before the first page is written.
-	if _, err := w.db.ExecContext(ctx, `PRAGMA auto_vacuum = INCREMENTAL`); err != nil {
+	if err := w.exec(`PRAGMA auto_vacuum = INCREMENTAL`); err != nil {
 		return err
 	}
 	for _, pragma := range writerPragmas {
-		var got string
-		if _, err := w.db.ExecContext(ctx, "PRAGMA "+pragma.name+" = "+pragma.value); err != nil {
+		if err := w.exec("PRAGMA " + pragma.name + " = " + pragma.value); err != nil {
 			return err
 		}
-		if err := w.db.QueryRowContext(ctx, "PRAGMA "+pragma.name).Scan(&got); err != nil {
+		got, err := w.value("PRAGMA " + pragma.name)
+		if err != nil {
 			return err
 		}
-		if got != pragma.readBack {
-			return fmt.Errorf("SQLite keeps %s at %s, not %s", pragma.name, got, pragma.value)
+		if fmt.Sprint(got) != pragma.readBack {
+			return fmt.Errorf("SQLite keeps %s at %v, not %s", pragma.name, got, pragma.value)
 		}
 	}
-	if err := migrations.SQLite.Up(ctx, w.db); err != nil {
-		return err
-	}
-	w.conn, err = w.db.Conn(ctx)
-	return err
+	return nil
 }
 
 func (w *writer) write(batch []*job) (rolledBack bool, err error) {
@@ -110,7 +111,7 @@ func (w *writer) transaction(work func() error) error {
 
 func (w *writer) store(c *Commit) error {
 	for _, a := range c.Appends {
-		last, err := w.lastSeq(a.Stream)
+		last, err := w.value(`SELECT coalesce(max(seq), 0) FROM events WHERE stream_id = ?`, a.Stream)
 		if err != nil {
 			return err
 		}
@@ -136,50 +137,4 @@ func (w *writer) store(c *Commit) error {
 		return err
 	}
 	return w.execAll(c.blankings()...)
-}
-
-func (w *writer) lastSeq(stream string) (last int64, err error) {
-	statement, err := w.statement(`SELECT coalesce(max(seq), 0) FROM events WHERE stream_id = ?`) //nolint:sqlclosecheck // cached
-	if err != nil {
-		return 0, err
-	}
-	err = statement.QueryRow(stream).Scan(&last)
-	return last, err
-}
-
-func (w *writer) execAll(statements ...Statement) error {
-	for _, s := range statements {
-		if err := w.exec(s.SQL, s.Args...); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w *writer) exec(query string, args ...any) error {
-	statement, err := w.statement(query) //nolint:sqlclosecheck // cached
-	if err != nil {
-		return err
-	}
-	_, err = statement.Exec(args...)
-	return err
-}
-
-func (w *writer) statement(query string) (*sql.Stmt, error) {
-	if cached, ok := w.prepared[query]; ok {
-		return cached, nil
-	}
-	prepared, err := w.conn.PrepareContext(context.Background(), query)
-	if err == nil {
-		w.prepared[query] = prepared
-	}
-	return prepared, err
-}
-
-func (w *writer) close() error {
-	var failures []error
-	for _, statement := range w.prepared {
-		failures = append(failures, statement.Close())
-	}
-	return errors.Join(append(failures, w.conn.Close(), w.db.Close())...)
 }

@@ -3,6 +3,7 @@ package projections
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // unspaced reports whether r belongs to a script that is written without spaces between words.
@@ -11,25 +12,21 @@ func unspaced(r rune) bool {
 }
 
 // runs splits text into words, and stretches of unspaced script.
-func runs(text string, each func(run []rune, isUnspaced bool)) {
-	var run []rune
-	flush := func() {
-		if len(run) > 0 {
-			each(run, unspaced(run[0]))
-			run = run[:0]
+func runs(text string, each func(run string, isUnspaced bool)) {
+	start, isUnspaced := -1, false
+	for at, r := range text {
+		inWord := unicode.IsLetter(r) || unicode.IsNumber(r) || start >= 0 && r >= utf8.RuneSelf && unicode.IsMark(r)
+		if start >= 0 && (!inWord || unspaced(r) != isUnspaced) {
+			each(text[start:at], isUnspaced)
+			start = -1
+		}
+		if inWord && start < 0 {
+			start, isUnspaced = at, unspaced(r)
 		}
 	}
-	for _, r := range text {
-		if !unicode.IsLetter(r) && !unicode.IsNumber(r) && (len(run) == 0 || !unicode.IsMark(r)) {
-			flush()
-			continue
-		}
-		if len(run) > 0 && unspaced(r) != unspaced(run[0]) {
-			flush()
-		}
-		run = append(run, r)
+	if start >= 0 {
+		each(text[start:], isUnspaced)
 	}
-	flush()
 }
 
 // indexable prepares text for FTS5, whose tokenizers find no words in Chinese: such text becomes its
@@ -39,12 +36,13 @@ func indexable(text string) string {
 		return text
 	}
 	var out strings.Builder
-	runs(text, func(run []rune, isUnspaced bool) {
+	runs(text, func(word string, isUnspaced bool) {
+		run := []rune(word)
 		for i := 0; isUnspaced && i < len(run); i++ {
 			out.WriteString(string(run[i:min(i+2, len(run))]) + " ")
 		}
 		if !isUnspaced {
-			out.WriteString(string(run) + " ")
+			out.WriteString(word + " ")
 		}
 	})
 	return out.String()
@@ -52,12 +50,12 @@ func indexable(text string) string {
 
 // Terms returns the words of any text as FTS5 terms. They are quoted, so none of them is syntax.
 func Terms(text string) (terms []string) {
-	runs(strings.ToLower(text), func(run []rune, isUnspaced bool) {
-		switch {
+	runs(strings.ToLower(text), func(word string, isUnspaced bool) {
+		switch run := []rune(word); {
 		case !isUnspaced:
-			terms = append(terms, `"`+string(run)+`"`)
+			terms = append(terms, `"`+word+`"`)
 		case len(run) == 1:
-			terms = append(terms, `"`+string(run)+`"*`)
+			terms = append(terms, `"`+word+`"*`)
 		default:
 			for i := range len(run) - 1 {
 				terms = append(terms, `"`+string(run[i:i+2])+`"`)

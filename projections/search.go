@@ -134,6 +134,6 @@ func indexWord(text, word string) int {
 
 // words returns the words of text, in lower case, as Terms splits them.
 func words(text string) (all []string) {
-	runs(strings.ToLower(text), func(run []rune, _ bool) { all = append(all, string(run)) })
+	runs(strings.ToLower(text), func(run string, _ bool) { all = append(all, run) })
 	return all
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"database/sql/driver"
 	"encoding/json"
+	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -22,7 +24,7 @@ const (
 
 	indexInterval = time.Second
 	// While others commit, the follower rests indexRest times as long as it worked, until it is indexPatience behind.
-	indexRest     = 9
+	indexRest     = 19
 	indexPatience = 30 * time.Second
 )
 
@@ -43,10 +45,10 @@ const (
 		CROSS JOIN events c ON c.stream_id = m.session_id AND c.seq = m.content_seq WHERE e.position IN `
 	rowEvent = ` CROSS JOIN events p ON p.stream_id = t.session_id AND p.seq = t.seq`
 
-	// These two take a JSON object of the sequence number to reach, by session.
-	indexMessages = `INSERT INTO transcript_text (rowid, content) SELECT` + indexedText + `(SELECT p.position FROM json_each(?) b
-		CROSS JOIN transcript t ON t.session_id = b.key AND t.seq <= b.value
-			AND t.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = b.key), 0)` + rowEvent + `)`
+	// These three take a JSON object of the sequence number to reach, by session.
+	unindexed = `json_each(?) b CROSS JOIN transcript t ON t.session_id = b.key AND t.seq <= b.value
+		AND t.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = b.key), 0)`
+	indexMessages  = `INSERT INTO transcript_text (rowid, content) SELECT` + indexedText + `(SELECT p.position FROM ` + unindexed + rowEvent + `)`
 	advanceCursors = `INSERT INTO projection_cursors (projection, stream_id, seq) SELECT 'search', key, value FROM json_each(?) WHERE true
 		ON CONFLICT DO UPDATE SET seq = max(seq, excluded.seq)`
 
@@ -149,27 +151,30 @@ func (s *Store) planIndexing() error {
 
 // nextBatch returns how far one batch takes each session, and how many of behind it finishes.
 func (s *Store) nextBatch(behind []Place) (reach map[string]int64, finished int, err error) {
-	reach = map[string]int64{}
-	messages, bytes := 0, 0
-	for _, goal := range behind[:min(len(behind), indexBatchMessages)] {
-		var waiting []struct {
-			Seq  int64
-			Size int
+	behind, reach = behind[:min(len(behind), indexBatchMessages)], map[string]int64{}
+	goals := []byte("{")
+	for _, goal := range behind {
+		goals = fmt.Appendf(goals, "%s:%d,", jsonText(goal.Stream), goal.Seq)
+	}
+	// The rows come in the order of behind: the loops are nested that way, and an ORDER BY would read every message first.
+	var waiting []struct {
+		Place
+		Size int
+	}
+	if err := s.Select(&waiting, `SELECT t.session_id AS stream_id, t.seq, octet_length(c.data) AS size FROM `+unindexed+`
+		CROSS JOIN events c ON c.stream_id = t.session_id AND c.seq = t.content_seq LIMIT ?`, strings.TrimSuffix(string(goals), ",")+"}", indexBatchMessages); err != nil {
+		return nil, 0, err
+	}
+	finished = len(behind)
+	for i, bytes := 0, 0; i < len(waiting); i++ {
+		if bytes += waiting[i].Size; i+1 == indexBatchMessages || bytes >= indexBatchBytes {
+			reach[waiting[i].Stream] = waiting[i].Seq
+			finished = slices.IndexFunc(behind, func(goal Place) bool { return goal.Stream == waiting[i].Stream })
+			break
 		}
-		if err := s.Select(&waiting, `SELECT t.seq, octet_length(c.data) AS size FROM transcript t
-			CROSS JOIN events c ON c.stream_id = t.session_id AND c.seq = t.content_seq WHERE t.session_id = ?1 AND t.seq <= ?2
-			AND t.seq > coalesce((SELECT seq FROM projection_cursors WHERE projection = 'search' AND stream_id = ?1), 0)
-			ORDER BY t.seq LIMIT ?3`, goal.Stream, goal.Seq, indexBatchMessages-messages); err != nil {
-			return nil, 0, err
-		}
-		for _, message := range waiting {
-			if messages, bytes = messages+1, bytes+message.Size; messages == indexBatchMessages || bytes >= indexBatchBytes {
-				reach[goal.Stream] = message.Seq
-				return reach, finished, nil
-			}
-		}
+	}
+	for _, goal := range behind[:finished] {
 		reach[goal.Stream] = goal.Seq
-		finished++
 	}
 	return reach, finished, nil
 }

@@ -75,7 +75,7 @@ func (a *adapter) Do(request *http.Request) (*http.Response, error) {
 		defer func() { _ = response.Body.Close() }()
 		return nil, statusError(response)
 	}
-	x.lines.open(response.Body, &x.watchdog)
+	x.lines.open(response.Body, &x.watchdog, &x.reply)
 	response.Body = &x.lines
 	return response, nil
 }

@@ -21,12 +21,15 @@ type dataLines struct {
 	scanner *bufio.Scanner
 	pending bytes.Buffer
 	sawData bool
+	// reply gets plain text directly, past go-openai's patterns and copies. The order holds, because go-openai
+	// reads again only once it has returned the line before.
+	reply *reply
 	// stray is the start of a body that is no event stream, kept to say what came instead.
 	stray []byte
 }
 
-func (l *dataLines) open(body io.ReadCloser, w *watchdog) {
-	l.body = watchedBody{body, w}
+func (l *dataLines) open(body io.ReadCloser, w *watchdog, r *reply) {
+	l.body, l.reply = watchedBody{body, w}, r
 	l.scanner = bufio.NewScanner(&l.body)
 	l.scanner.Buffer(make([]byte, lineBuffer), maxLine)
 }
@@ -53,7 +56,7 @@ func (l *dataLines) take(line []byte) error {
 		// Some releases of llama.cpp report errors in a field of their own.
 		return streamError(value)
 	case "data":
-		if len(value) == 0 {
+		if len(value) == 0 || l.reply.addFramed(value) {
 			return nil
 		}
 		l.sawData = true

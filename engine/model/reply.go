@@ -29,9 +29,10 @@ type reply struct {
 
 // add takes one data line, and may keep it.
 func (r *reply) add(data []byte) error {
-	if text, ok := r.frame.match(data); ok {
-		r.write(r.frame.channel, string(text))
-	} else if err := r.decode(data); err != nil {
+	if r.addFramed(data) {
+		return nil
+	}
+	if err := r.decode(data); err != nil {
 		return err
 	}
 	if r.size > maxReply {
@@ -41,6 +42,15 @@ func (r *reply) add(data []byte) error {
 		return &Error{Message: fmt.Sprintf("sent more than %d tool calls in one reply", maxCalls)}
 	}
 	return nil
+}
+
+// addFramed takes a data line if it is only more text, and the reply has room for it. It keeps none of data.
+func (r *reply) addFramed(data []byte) bool {
+	text, ok := r.frame.match(data)
+	if ok = ok && r.size+len(text) <= maxReply; ok {
+		r.write(r.frame.channel, string(text))
+	}
+	return ok
 }
 
 func (r *reply) decode(data []byte) error {
