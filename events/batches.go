@@ -9,7 +9,11 @@ import (
 	"time"
 )
 
-const maxBatch = 512
+const (
+	maxBatch = 512
+	// fairBatch is worth a sync by itself. Waiting for more would leave the cores nothing to do during it.
+	fairBatch = 6
+)
 
 type job struct {
 	commit *Commit
@@ -63,7 +67,7 @@ func (b *batches) run() {
 	var batch []*job
 	for j := range b.jobs {
 		if j.alone == nil {
-			if batch = append(batch, j); len(b.jobs) == 0 {
+			if batch = append(batch, j); len(b.jobs) == 0 && len(batch) < fairBatch {
 				runtime.Gosched() // whoever is ready to run may be about to commit, and can then share this sync
 			}
 			if len(batch) < maxBatch && len(b.jobs) > 0 {

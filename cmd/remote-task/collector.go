@@ -8,9 +8,10 @@ import (
 )
 
 // Go lets the heap double between collections. That has a nearly idle server collect hundreds of times a second under
-// load, and doubles the memory of one that holds thousands of streams, so the room to grow is set after each collection.
+// load, and doubles the memory of one that holds thousands of streams, so after each collection it is given
+// room to grow to a target, within bounds.
 const (
-	headroomBytes        = 24 << 20
+	targetBytes          = 64 << 20
 	minGrowth, maxGrowth = 25, 400 // percent
 )
 
@@ -21,7 +22,7 @@ func paceCollector() {
 	}
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/stack:bytes"}}
 	metrics.Read(live)
-	growth := 100 * headroomBytes / (1 + live[0].Value.Uint64() + live[1].Value.Uint64())
+	growth := 100*targetBytes/int64(1+live[0].Value.Uint64()+live[1].Value.Uint64()) - 100
 	debug.SetGCPercent(int(min(max(growth, minGrowth), maxGrowth)))
 	runtime.AddCleanup(new([32]byte), func(struct{}) { paceCollector() }, struct{}{})
 }
