@@ -27,11 +27,8 @@ type reply struct {
 	ended bool
 }
 
-// add takes one data line, and may keep it.
+// add takes a data line that addFramed has left, and may keep it.
 func (r *reply) add(data []byte) error {
-	if r.addFramed(data) {
-		return nil
-	}
 	if err := r.decode(data); err != nil {
 		return err
 	}

@@ -194,7 +194,7 @@ func FuzzFrame(f *testing.F) {
 		var fast, slow reply
 		for _, members := range []string{first, second} {
 			data := []byte(`{"choices":[{"delta":{` + members + `}}]}`)
-			if (fast.add(data) == nil) != (slow.decode(data) == nil) || !reflect.DeepEqual(fast.message(nil), slow.message(nil)) {
+			if (fast.addFramed(data) || fast.add(data) == nil) != (slow.decode(data) == nil) || !reflect.DeepEqual(fast.message(nil), slow.message(nil)) {
 				t.Fatalf("got %+v, want %+v", fast.message(nil), slow.message(nil))
 			}
 		}
