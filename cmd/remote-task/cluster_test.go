@@ -22,12 +22,17 @@ import (
 	"github.com/remotetask/remote-task/projections"
 )
 
-// newCluster is newRig with two nodes.
-func newCluster(t *testing.T, config ...string) (r *rig, one, two *server) {
+func needCluster(t *testing.T) {
 	t.Helper()
 	if !eventstest.Shared() {
 		t.Skip("this needs PostgreSQL: run make test-cluster")
 	}
+}
+
+// newCluster is newRig with two nodes.
+func newCluster(t *testing.T, config ...string) (r *rig, one, two *server) {
+	t.Helper()
+	needCluster(t)
 	t.Parallel()
 	r = newRig(t, config...)
 	return r, r.serve(), r.serve("--data-dir", "second")
@@ -267,9 +272,7 @@ func TestCommandsCannotReachTheDatabase(t *testing.T) {
 }
 
 func TestMigrateMovesWorkInFlight(t *testing.T) {
-	if !eventstest.Shared() {
-		t.Skip("this needs PostgreSQL: run make test-cluster")
-	}
+	needCluster(t)
 	t.Parallel()
 	r := newRig(t)
 	cluster := r.env

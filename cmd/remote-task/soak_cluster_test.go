@@ -9,13 +9,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"sync"
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/remotetask/remote-task/events/eventstest"
 )
 
 const (
@@ -50,12 +47,6 @@ func (f *fleet) pick() *server {
 	return f.nodes[rand.N(len(f.nodes))]
 }
 
-func needCluster(t *testing.T) {
-	if !eventstest.Shared() {
-		t.Skip("this needs PostgreSQL: run make test-cluster")
-	}
-}
-
 func TestClusterThroughFaults(t *testing.T) {
 	needCluster(t)
 	r, _ := newSoakRig(t, "memory: {minInterval: 1s}")
@@ -66,26 +57,16 @@ func TestClusterThroughFaults(t *testing.T) {
 	nodes.pick().addWorkspace(filepath.Join(r.home, "project"))
 	c := &retrier{caller: newCaller(nodes.pick()), verbs: []string{"say", "slow", "slow", "read", "bash"}}
 	balancing, stopBalancing := context.WithCancel(t.Context())
-	ctx, cancel := context.WithCancel(t.Context())
-	var users, balancer sync.WaitGroup
-	defer func() { cancel(); users.Wait(); stopBalancing(); balancer.Wait() }()
+	var balancer sync.WaitGroup
+	defer balancer.Wait()
+	defer stopBalancing()
 	balancer.Go(func() {
 		for ; balancing.Err() == nil; time.Sleep(time.Millisecond) {
 			c.url.Store(&nodes.pick().url)
 		}
 	})
-	receipts := make([][]receipt, clusterUsers)
-	for i := range receipts {
-		users.Go(func() {
-			for n := 0; ctx.Err() == nil; n++ {
-				got, err := c.converse(fmt.Sprintf("u%ds%d", i, n))
-				if receipts[i] = append(receipts[i], got...); err != nil {
-					t.Error(err)
-					cancel()
-				}
-			}
-		})
-	}
+	ctx, stopUsers := c.startUsers(t, clusterUsers)
+	defer stopUsers()
 	progress := func(after string) {
 		goal := c.accepted.Load() + 150
 		until(t, "prompts after "+after, func() bool { return c.accepted.Load() >= goal || ctx.Err() != nil })
@@ -123,12 +104,12 @@ func TestClusterThroughFaults(t *testing.T) {
 		nodes.add(r.serve())
 		progress("a shutdown")
 	}
-	cancel()
-	if users.Wait(); t.Failed() {
+	receipts := stopUsers()
+	if t.Failed() {
 		return
 	}
 	t.Logf("%d requests repeated", c.repeated.Load())
-	r.requireOneOutcomeEach(slices.Concat(receipts...))
+	r.requireOneOutcomeEach(receipts)
 	r.audit()
 }
 

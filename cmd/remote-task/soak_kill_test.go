@@ -38,22 +38,8 @@ func TestSoakKills(t *testing.T) {
 	s := r.serve()
 	s.do(201, "POST /workspaces", fmt.Sprintf(`{"path":%q}`, filepath.Join(r.home, "project")))
 	c := &retrier{caller: newCaller(s), verbs: []string{"say", "say", "read", "bash"}}
-	ctx, cancel := context.WithCancel(t.Context())
-	var users sync.WaitGroup
-	defer users.Wait()
-	defer cancel()
-	receipts := make([][]receipt, killUsers)
-	for i := range receipts {
-		users.Go(func() {
-			for n := 0; ctx.Err() == nil; n++ {
-				got, err := c.converse(fmt.Sprintf("u%ds%d", i, n))
-				if receipts[i] = append(receipts[i], got...); err != nil {
-					t.Error(err)
-					cancel()
-				}
-			}
-		})
-	}
+	ctx, stopUsers := c.startUsers(t, killUsers)
+	defer stopUsers()
 	killed := 0
 	for end, limited := t.Deadline(); killed < *kills && ctx.Err() == nil; killed++ {
 		if limited && time.Until(end) < 90*time.Second {
@@ -70,13 +56,13 @@ func TestSoakKills(t *testing.T) {
 		s = r.serve()
 		c.url.Store(&s.url)
 	}
-	cancel()
-	if users.Wait(); t.Failed() {
+	receipts := stopUsers()
+	if t.Failed() {
 		return
 	}
 	s.shutDown()
 	t.Logf("%d kills, %d requests repeated, %d failed sessions prompted again", killed, c.repeated.Load(), c.woken.Load())
-	r.requireOneOutcomeEach(slices.Concat(receipts...))
+	r.requireOneOutcomeEach(receipts)
 	r.audit()
 	equal(t, "kills within the time limit", killed, *kills)
 }
@@ -86,6 +72,30 @@ type retrier struct {
 	*caller
 	verbs                     []string
 	accepted, repeated, woken atomic.Int64
+}
+
+// startUsers has users converse until stop, which waits for them and returns their receipts. The context also ends
+// when one of them fails.
+func (c *retrier) startUsers(t *testing.T, count int) (ctx context.Context, stop func() []receipt) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var users sync.WaitGroup
+	receipts := make([][]receipt, count)
+	for i := range receipts {
+		users.Go(func() {
+			for n := 0; ctx.Err() == nil; n++ {
+				got, err := c.converse(fmt.Sprintf("u%ds%d", i, n))
+				if receipts[i] = append(receipts[i], got...); err != nil {
+					t.Error(err)
+					cancel()
+				}
+			}
+		})
+	}
+	return ctx, func() []receipt {
+		cancel()
+		users.Wait()
+		return slices.Concat(receipts...)
+	}
 }
 
 func (c *retrier) insist(route, body, key string) (reply, error) {
