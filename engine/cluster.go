@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -136,6 +137,11 @@ func (tx *Tx) drive(r *run, w *work) {
 	if tx.engine.node != nil && (w != nil || r.lease.Epoch != 0 || len(tx.find(r.id).Events) > 0) {
 		r.lease.Keep, tx.find(r.id).Lease = w != nil, &r.lease
 	}
+}
+
+// leaseRefused reports whether a commit failed only for the lease that it asked for. A command can do without one.
+func leaseRefused(err error) bool {
+	return errors.Is(err, events.ErrNotOwner) || errors.Is(err, events.ErrLapsed)
 }
 
 // unless makes the commit conflict if another node has put something in its way. The Tx must have read a stream.

@@ -21,7 +21,7 @@ type Tx struct {
 	ctx     context.Context
 	now     time.Time
 	fresh   bool // an earlier try met a conflict, so the cache is suspect
-	patient bool // an earlier try met ErrSlow, or found the session to be another node's
+	patient bool // an earlier try met ErrSlow, or could not take the session's lease
 	streams []*txStream
 	blobs   []string
 	err     error
@@ -49,7 +49,7 @@ func (e *Engine) Update(ctx context.Context, about string, decide func(*Tx) erro
 		switch err := tx.run(decide); {
 		case errors.Is(err, events.ErrConflict):
 			fresh = true
-		case errors.Is(err, ErrSlow) && !patient, errors.Is(err, events.ErrNotOwner) && tx.started != nil:
+		case errors.Is(err, ErrSlow) && !patient, tx.started != nil && leaseRefused(err):
 			patient = true
 		default:
 			return err

@@ -16,6 +16,9 @@ var ErrUnwritable = errors.New("the event log can't be written")
 // ErrNotOwner means that a session's lease is another node's, or has been lost.
 var ErrNotOwner = errors.New("this node does not own the session")
 
+// ErrLapsed is the ErrUnwritable of a node that may drive no session until it has renewed its own lease.
+var ErrLapsed = fmt.Errorf("%w: this node's lease has run out", ErrUnwritable)
+
 var errReadOnly = fmt.Errorf("%w: it is open for reading only", ErrUnwritable)
 
 // Append adds Events to a stream whose last sequence number is Expect (0 while it is empty).

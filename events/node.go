@@ -125,11 +125,13 @@ func (n *Node) renew(ctx context.Context) error {
 	defer cancel()
 	sent := time.Now()
 	result, err := n.renewals.Exec(ctx, `UPDATE nodes SET expires_at = clock_timestamp() + $2 WHERE node = $1`, n.p.id, leaseLength)
-	if err != nil || !n.alive() {
-		n.steady.Store(nil)
-	}
 	if err != nil {
+		n.steady.Store(nil)
 		return err
+	}
+	if !n.alive() {
+		n.steady.Store(nil)
+		n.p.pool.Reset() // another node may have ended its connections
 	}
 	if result.RowsAffected() == 0 {
 		n.member.Logger.Warn("this node was silent past its lease, and its sessions have gone to others")

@@ -121,10 +121,16 @@ func (p *postgres) healthy() error {
 	if err := p.pool.Ping(ctx); err != nil {
 		return p.explain(err)
 	}
-	if n := p.node.Load(); n != nil && !n.alive() {
-		return errLapsed
+	if p.lapsed() {
+		return ErrLapsed
 	}
 	return nil
+}
+
+// lapsed reports whether this is a node that the others may have given up on.
+func (p *postgres) lapsed() bool {
+	n := p.node.Load()
+	return n != nil && !n.alive()
 }
 
 // scrub frees the erased rows for reuse. Only VACUUM FULL would overwrite them, and that would stop every node.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
@@ -23,6 +24,8 @@ const (
 	// A rebuild reads on one connection while it writes on another.
 	fewestConnections = 2
 	oldestServer      = 15
+	// trustedIdleness is pgx's own default for how long a connection may rest and then be used without a ping.
+	trustedIdleness = time.Second
 )
 
 // sessionSettings hold on every connection. Our queries are written for their indexes, and a plan that was cached
@@ -64,6 +67,10 @@ func (p *postgres) connect(ctx context.Context) (err error) {
 		c.RuntimeParams[name] = value
 	}
 	c.RuntimeParams["application_name"] = applicationPrefix + p.id
+	// A connection that was busy when the node froze looks fresh after the thaw, though another node has ended it.
+	p.config.ShouldPing = func(_ context.Context, conn pgxpool.ShouldPingParams) bool {
+		return conn.IdleDuration > trustedIdleness || p.lapsed()
+	}
 	if p.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), p.config); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package events
 
 import (
 	"context"
-	"fmt"
 	"hash/fnv"
 	"maps"
 	"slices"
@@ -17,8 +16,6 @@ const (
 	streamLocks = `28277`
 	lockBuckets = 4096
 )
-
-var errLapsed = fmt.Errorf("%w: this node's lease has run out", ErrUnwritable)
 
 // standing is what a batch has locked and found, as the commits admitted so far have changed it.
 type standing struct {
@@ -136,7 +133,7 @@ func (s *standing) mayDrive(stream *streamStanding, lease *Lease) error {
 	case stream.owner != "" && stream.owner != s.node, lease.Epoch != 0 && lease.Epoch != stream.epoch:
 		return ErrNotOwner
 	case !s.alive:
-		return errLapsed
+		return ErrLapsed
 	}
 	return nil
 }

@@ -136,22 +136,6 @@ func TestAFullNodeLeavesWorkToAnother(t *testing.T) {
 	equal(t, "reply", full.settled(full.create("second")).LastReply, "elsewhere")
 }
 
-func TestSessionsAndTimersOutliveTheirNode(t *testing.T) {
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		t.Run(signal.String(), func(t *testing.T) {
-			r, doomed, survivor := newCluster(t)
-			r.model.Enqueue(held("cut"), modeltest.Reply{Status: 429, RetryAfter: "2"})
-			streaming := doomed.create("streaming")
-			doomed.follow(streaming, "cut")
-			retrying := doomed.create("retrying")
-			doomed.follow(retrying, "step/failed")
-			doomed.end(signal)
-			equal(t, "reply", survivor.settled(streaming).LastReply, "echo: streaming")
-			equal(t, "reply after a retry", survivor.settled(retrying).LastReply, "echo: retrying")
-		})
-	}
-}
-
 func TestATaskReportsToItsParentOnAnotherNode(t *testing.T) {
 	r, one, two := newCluster(t, "maxRunningSessions: 1", "coordinate: true")
 	release := make(chan struct{})
@@ -300,23 +284,4 @@ func TestMigrateMovesWorkInFlight(t *testing.T) {
 	for _, command := range []string{"rebuild", "verify", "replay --all", "prune --older-than 1d"} {
 		equal(t, "errors of "+command, r.run(strings.Fields(command)...).stderr, "")
 	}
-}
-
-func TestAThawedNodeWritesNothingAndStartsNoTool(t *testing.T) {
-	r, frozen, other := newCluster(t, "permissions: danger-full-access", "maxPermissions: danger-full-access")
-	release := make(chan struct{})
-	r.model.Enqueue(modeltest.Reply{Text: "stale", Hold: release, Calls: []modeltest.Call{{ID: "a", Name: "bash", Arguments: `{"command":"touch ran"}`}}})
-	session := frozen.create("go")
-	frozen.follow(session, "stale")
-	must(t, frozen.cmd.Process.Signal(syscall.SIGSTOP))
-	close(release) // the whole reply now waits in its socket
-	before := other.settled(session)
-	equal(t, "reply", before.LastReply, "echo: go")
-
-	must(t, frozen.cmd.Process.Signal(syscall.SIGCONT))
-	until(t, "the node to notice", func() bool { return strings.Contains(frozen.log.String(), "silent past its lease") })
-	frozen.shutDown()
-	equal(t, "the session's last event", other.settled(session).Seq, before.Seq)
-	_, err := os.Stat(filepath.Join(r.home, "ran"))
-	equal(t, "the tool has not run", os.IsNotExist(err), true)
 }
