@@ -21,11 +21,12 @@ var (
 
 // sessions holds what the engine itself reads. The rows that need a session's state are made by streamFold.
 var sessions = Projection{
-	Name:   "sessions",
-	Schema: Schema{Common: sessionTables + auditViews, SQLite: sqliteTables, Postgres: postgresTables},
-	Fold:   foldKeysAndUsage,
-	Erase:  eraseSession,
-	Scrub:  []string{"sessions", "transcript_text"},
+	Name:    "sessions",
+	Version: 1,
+	Schema:  Schema{Common: sessionTables + auditViews, SQLite: sqliteTables, Postgres: postgresTables},
+	Fold:    foldKeysAndUsage,
+	Erase:   eraseSession,
+	Scrub:   []string{"sessions", "transcript_text"},
 	Origins: map[string]Origin{
 		"sessions":    {Seq: `(SELECT max(seq) FROM events WHERE stream_id = a.session_id)`},
 		"turns":       {Seq: `(SELECT min(seq) FROM events WHERE stream_id = a.session_id AND type = 'turn/start' AND CAST(data ->> 'turn' AS INTEGER) = a.turn)`},

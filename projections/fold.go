@@ -58,17 +58,16 @@ func (f *streamFold) flush(out *Batch) error {
 	if f.last == nil {
 		return nil
 	}
-	reader := workspaces.Name
-	if events.IsSession(f.last.Stream) {
-		reader = sessions.Name
-		f.flushPrompts(out)
-		f.flushTurn(out)
-		if err := out.status(f.stored, f.session); err != nil {
-			return err
-		}
-		f.stored = f.session
-	}
-	out.SetCursor(reader, f.last.Stream, f.last.Seq)
+	last := f.last
 	f.last = nil
-	return nil
+	if !events.IsSession(last.Stream) {
+		out.SetCursor(workspaces.Name, last.Stream, last.Seq)
+		return nil
+	}
+	f.flushPrompts(out)
+	f.flushTurn(out)
+	// A session's cursor is the seq in its status.
+	stored := f.stored
+	f.stored = f.session
+	return out.status(stored, f.session)
 }

@@ -101,7 +101,8 @@ func TestEverythingButTheLogCanBeDropped(t *testing.T) {
 		f.open()
 		f.expectAudited()
 		f.expect(`workspace_id, goal`, `workspaces`, `"ws-1","new"`)
-		f.expect(`stream_id, seq`, `projection_cursors WHERE projection IN ('sessions', 'workspaces') ORDER BY 1`, `"`+sessionID+`",18`, `"ws-1",2`, `"ws-2",2`)
+		f.expect(`stream_id, seq`, `projection_cursors WHERE projection = 'workspaces' ORDER BY 1`, `"ws-1",2`, `"ws-2",2`)
+		f.expect(`session_id, CAST(status ->> 'seq' AS INTEGER)`, `sessions`, `"`+sessionID+`",18`)
 	}
 }
 

@@ -47,7 +47,7 @@ func TestVerifyNamesThePlace(t *testing.T) {
 		{"status", `UPDATE sessions SET phase = 'failed' WHERE $OF`, "sessions $ID "},
 		{"turn", `UPDATE turns SET model = 'other' WHERE $OF`, "turns $ID 3: a row differs"},
 		{"cost", `UPDATE model_calls SET cost_usd = 0 WHERE $OF`, "model_calls $ID "},
-		{"cursor", `DELETE FROM projection_cursors WHERE $IN`, "projection_cursors $ID "},
+		{"cursor", `DELETE FROM projection_cursors WHERE stream_id = '$WS'`, "projection_cursors $WS "},
 		{"memory's text", `UPDATE memory_text SET content = 'Deploy by hand.' WHERE content LIKE 'Deploy%'`, "memory_text $WS 2: a row differs"},
 		{"memory's index", `UPDATE memory_text_docsize SET sz = x'0909'`, "memory_text  0: "},
 		{"view", `DROP VIEW audit_usage; CREATE TABLE audit_usage (cost_usd)`, "audit_usage  0: the view is missing, changed"},

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"net/url"
@@ -165,9 +166,7 @@ func (w *writer) store(c *log.Commit) error {
 	}
 	for _, a := range c.Appends {
 		for i := range a.Events {
-			e := &a.Events[i]
-			if err := w.exec(`INSERT OR FAIL INTO events (stream_id, seq, type, version, at, data, hash, erased_digest) VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''))`,
-				a.Stream, e.Seq, string(e.Type), int64(e.Version), e.At, string(e.JSON), e.Hash, e.ErasedDigest); err != nil {
+			if err := w.insert(a.Stream, &a.Events[i]); err != nil {
 				return err
 			}
 		}
@@ -179,4 +178,15 @@ func (w *writer) store(c *log.Commit) error {
 		return err
 	}
 	return w.execAll(c.ErasureEdits()...)
+}
+
+// insert has OR FAIL, and calls no function such as nullif. Otherwise SQLite would copy each page that the statement
+// changes, in case it had to undo the statement alone.
+func (w *writer) insert(stream string, e *events.Event) error {
+	var erasedDigest driver.Value
+	if e.ErasedDigest != "" {
+		erasedDigest = e.ErasedDigest
+	}
+	return w.exec(`INSERT OR FAIL INTO events (stream_id, seq, type, version, at, data, hash, erased_digest) VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+		stream, e.Seq, string(e.Type), int64(e.Version), e.At, string(e.JSON), e.Hash, erasedDigest)
 }

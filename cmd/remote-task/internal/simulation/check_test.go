@@ -121,7 +121,8 @@ func (w *world) checkCursors(log *log.Log) {
 		Projection, Stream string
 		Seq                int64
 	}
-	w.must(log.Select(&rows, `SELECT projection, stream_id AS stream, seq FROM projection_cursors`))
+	w.must(log.Select(&rows, `SELECT projection, stream_id AS stream, seq FROM projection_cursors
+		UNION ALL SELECT 'sessions', session_id, CAST(status ->> 'seq' AS INTEGER) FROM sessions`))
 	projected, distilled := map[string]int64{}, map[string]int64{}
 	for _, row := range rows {
 		if row.Projection == "distill" {
