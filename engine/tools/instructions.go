@@ -35,7 +35,7 @@ func projectFolders(session *engine.Session) []string {
 // projectInstructions tells a session of the AGENTS.md files from its project's root down to its directory, unless
 // its history already does.
 func (s *Set) projectInstructions(session *engine.Session, folders []string) []events.ContextInjected {
-	paths := untoldInstructions(session, folders)
+	paths := s.untoldInstructions(session, folders)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -74,7 +74,7 @@ func (s *Set) addFolderInstructions(tool *engine.Tool) {
 }
 
 func (s *Set) folderInstructions(session *engine.Session, folders []string) (messages []events.ContextInjected) {
-	paths := untoldInstructions(session, folders)
+	paths := s.untoldInstructions(session, folders)
 	if len(paths) == 0 {
 		return nil
 	}
@@ -133,7 +133,7 @@ func touchedFolders(call engine.Call) (folders []string) {
 	return slices.Compact(folders)
 }
 
-func untoldInstructions(session *engine.Session, folders []string) (paths []string) {
+func (s *Set) untoldInstructions(session *engine.Session, folders []string) (paths []string) {
 	told := map[string]bool{}
 	for message := range session.Told(instructionsKind) {
 		for _, path := range message.Refs {
@@ -144,7 +144,7 @@ func untoldInstructions(session *engine.Session, folders []string) (paths []stri
 		if told[folder] {
 			continue
 		}
-		if path := instructions.In(folder); path != "" {
+		if path := s.instructions.In(folder); path != "" {
 			paths = append(paths, path)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/backoff"
 	"github.com/remotetask/remote-task/engine/tools/internal/environ"
+	"github.com/remotetask/remote-task/engine/tools/internal/instructions"
 	"github.com/remotetask/remote-task/engine/tools/internal/scratch"
 	"github.com/remotetask/remote-task/engine/tools/jobs"
 	"github.com/remotetask/remote-task/engine/tools/sandbox"
@@ -43,6 +44,8 @@ type Set struct {
 	// changing makes the check of a file and its replacement one step, among this server's sessions.
 	changing [64]sync.Mutex
 
+	instructions *instructions.Finder
+
 	jobs  *jobs.Jobs
 	boxes *scratch.Boxes
 	// caches is nil if each session has its own.
@@ -63,6 +66,7 @@ func New(e *engine.Engine, config Config) *Set {
 		config.AttachmentFolders = func(*engine.Session) []string { return nil }
 	}
 	s := &Set{engine: e, config: config, places: findPlaces(&config), upstream: upstreamProxy(config.Environ), stopUpkeep: func() {}}
+	s.instructions = instructions.NewFinder()
 	s.machine = sync.OnceValue(func() *machine { return inspectMachine(&config, s.places) })
 	s.jobs = jobs.New(e, jobs.Config{Logger: config.Logger})
 	s.boxes = scratch.NewBoxes(config.DataDir, func(home string) error { return s.machine().fillHome(s.places, home) })

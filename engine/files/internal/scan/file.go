@@ -10,37 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/remotetask/remote-task/engine/internal/stamp"
 	"github.com/remotetask/remote-task/events"
 )
-
-// A file system's clock moves in ticks, so a file may change twice and have one time. Some count only whole seconds.
-const (
-	fineTick   = 20 * time.Millisecond
-	coarseTick = 2 * time.Second
-)
-
-// stamp tells whether a file or a folder may have changed. The zero stamp matches nothing.
-type stamp struct {
-	inode             uint64
-	size              int64
-	modified, changed int64
-}
-
-// stampOf returns the stamp of what is read after readAt, or none if the next change might not show in it.
-func stampOf(info *unix.Stat_t, readAt time.Time) stamp {
-	tick := fineTick
-	if info.Ctim.Nsec == 0 {
-		tick = coarseTick
-	}
-	if info.Ctim.Nano() > readAt.Add(-tick).UnixNano() {
-		return stamp{}
-	}
-	return stamp{info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}
-}
-
-func (s stamp) matches(info *unix.Stat_t) bool {
-	return s == stamp{info.Ino, info.Size, info.Mtim.Nano(), info.Ctim.Nano()}
-}
 
 func (p *pass) scanFile(dir int, it *item, info *unix.Stat_t) (events.FileVersion, error) {
 	if info.Size > p.Limits.MaxFileBytes {
@@ -49,7 +21,7 @@ func (p *pass) scanFile(dir int, it *item, info *unix.Stat_t) (events.FileVersio
 	if p.bytes += info.Size; p.bytes > p.Limits.MaxBytes {
 		return it.file, tooMuch{fmt.Errorf("%s holds more than %d bytes that git doesn't ignore (checkpoints.maxBytes)", p.Dir, p.Limits.MaxBytes), p.files}
 	}
-	if p.keep == nil || it.stamp.matches(info) {
+	if p.keep == nil || it.stamp.Matches(info) {
 		return it.file, nil
 	}
 	if p.allowance -= max(info.Size, leastCharge); p.allowance < 0 {
@@ -59,7 +31,7 @@ func (p *pass) scanFile(dir int, it *item, info *unix.Stat_t) (events.FileVersio
 	if err != nil {
 		return unreadable(err), nil
 	}
-	it.stamp, it.file = stampOf(info, p.began), events.FileVersion{SHA256: events.Digest(content), Size: int64(len(content)), Mode: mode}
+	it.stamp, it.file = stamp.Of(info, p.began), events.FileVersion{SHA256: events.Digest(content), Size: int64(len(content)), Mode: mode}
 	if mode != events.Link {
 		it.file.Readers = events.ReadersOf(uint32(info.Mode)) //nolint:unconvert // it has 16 bits on macOS
 	}

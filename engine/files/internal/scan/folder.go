@@ -14,6 +14,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine/files/internal/tree"
 	"github.com/remotetask/remote-task/engine/ignore"
+	"github.com/remotetask/remote-task/engine/internal/stamp"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -21,7 +22,7 @@ const folderFlags = unix.O_RDONLY | unix.O_DIRECTORY | unix.O_NOFOLLOW | unix.O_
 
 // folder is what the last scan learned of one.
 type folder struct {
-	stamp stamp
+	stamp stamp.Stamp
 	// rules is what the items' matched was decided by.
 	rules *ignore.Rules
 	items []item
@@ -30,7 +31,7 @@ type folder struct {
 
 type item struct {
 	name  string
-	stamp stamp
+	stamp stamp.Stamp
 	// decided says that closed and matched are set, for an item that isFolder or not.
 	decided, isFolder, closed, matched bool
 	// misnamed says that the name is not UTF-8, which an event can't hold.
@@ -80,7 +81,7 @@ func (p *pass) scanItems(dir int, path string, f *folder, rules *ignore.Rules) e
 // list brings a folder's items up to date, and keeps what is known of those that stay.
 func (p *pass) list(dir int, f *folder) error {
 	var info unix.Stat_t
-	if err := unix.Fstat(dir, &info); err != nil || f.stamp.matches(&info) {
+	if err := unix.Fstat(dir, &info); err != nil || f.stamp.Matches(&info) {
 		return err
 	}
 	second, err := unix.FcntlInt(uintptr(dir), unix.F_DUPFD_CLOEXEC, 0)
@@ -101,7 +102,7 @@ func (p *pass) list(dir int, f *folder) error {
 			items[i] = *known
 		}
 	}
-	f.items, f.stamp = items, stampOf(&info, p.began)
+	f.items, f.stamp = items, stamp.Of(&info, p.began)
 	return nil
 }
 

@@ -4,7 +4,6 @@ package instructions
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -23,18 +22,6 @@ const (
 	// maxFiles bounds the includes that one message looks for.
 	maxFiles = 100
 )
-
-// In returns the path of a folder's instructions, in any letter case, or "".
-func In(folder string) string {
-	entries, _ := os.ReadDir(folder) // a folder that can't be listed has none
-	for _, name := range []string{"AGENTS.md", "CLAUDE.md"} {
-		// Entries are sorted, so the usual spelling comes before the others.
-		if i := slices.IndexFunc(entries, func(entry os.DirEntry) bool { return strings.EqualFold(entry.Name(), name) }); i >= 0 {
-			return filepath.Join(folder, entries[i].Name())
-		}
-	}
-	return ""
-}
 
 // Reader reads the files of one message, each once, within that message's room.
 type Reader struct {

@@ -35,7 +35,11 @@ type Repository struct {
 // At returns the repository whose working tree starts at top, and whether there is one.
 func At(top string) (Repository, bool) {
 	dotGit := filepath.Join(top, ".git")
-	if info, err := os.Stat(dotGit); err == nil && info.IsDir() {
+	info, err := os.Stat(dotGit)
+	if err != nil {
+		return Repository{Top: top}, false
+	}
+	if info.IsDir() {
 		return Repository{Top: top, GitDir: sandbox.Physical(dotGit), CommonDir: sandbox.Physical(dotGit)}, true
 	}
 	r := Repository{Top: top, GitDir: readPath(dotGit, "gitdir: ")}
