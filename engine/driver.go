@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -26,6 +27,7 @@ type plan struct {
 // drive is a running session's goroutine. It does a piece of work, then commits the outcome together with
 // the events that announce the next piece.
 func (e *Engine) drive(r *run, w *work) {
+	growStack()
 	for {
 		record := func(*Tx, *Session) {}
 		if w != nil {
@@ -40,6 +42,15 @@ func (e *Engine) drive(r *run, w *work) {
 			return
 		}
 	}
+}
+
+// growStack takes now the 16 KiB that decoding a reply needs. Left to itself, the stack would double three times, and
+// be copied when it is deepest.
+//
+//go:noinline
+func growStack() {
+	var frame [8 << 10]byte
+	runtime.KeepAlive(&frame)
 }
 
 // perform does w, and returns the function that logs its outcome.

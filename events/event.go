@@ -68,14 +68,17 @@ func NewBy(actor, stream string, head Head, at int64, data Data) (Event, error) 
 	}
 	e := Event{Stream: stream, Seq: head.Seq + 1, Type: data.Type(), Version: dataVersion, At: at, JSON: withActor(encoded, actor)}
 	e.Hash = e.ChainHash(head.Hash)
+	blank, known := vocabulary[e.Type]
 	// A nil RawMessage is stored as null, and comes back as those four bytes.
-	value := reflect.ValueOf(data).Elem()
-	if _, known := vocabulary[e.Type]; !known || !flat(value) || bytes.Contains(encoded, []byte(`:null`)) {
-		return e, e.Decode()
+	if known && !bytes.Contains(encoded, []byte(`:null`)) {
+		e.Data = blank()
+		copied := reflect.ValueOf(e.Data).Elem()
+		copied.Set(reflect.ValueOf(data).Elem())
+		if detach(copied) {
+			return e, nil
+		}
 	}
-	e.Data = vocabulary[e.Type]()
-	reflect.ValueOf(e.Data).Elem().Set(value)
-	return e, nil
+	return e, e.Decode()
 }
 
 // maxNesting is the deepest JSON that SQLite can look into. A deeper event would fail every query that met it.
@@ -103,12 +106,13 @@ func checkNesting(encoded []byte) error {
 	return fmt.Errorf("its JSON is nested more than %d deep", maxNesting)
 }
 
-// flat reports whether v holds only valid text, integers and flags, so that a copy shares nothing and saves decoding it.
-func flat(v reflect.Value) bool {
+// detach saves decoding an event. It makes v, a shallow copy, share nothing with its original, provided that it holds
+// only what encoding leaves as it is: valid text, integers, flags and JSON without white space.
+func detach(v reflect.Value) bool {
 	switch kind := v.Kind(); {
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
-			if !flat(v.Field(i)) {
+			if !detach(v.Field(i)) {
 				return false
 			}
 		}
@@ -117,6 +121,9 @@ func flat(v reflect.Value) bool {
 		return utf8.ValidString(v.String())
 	case kind == reflect.Bool, v.CanInt():
 		return true
+	case v.Type() == reflect.TypeFor[json.RawMessage]() && v.Len() > 0:
+		v.SetBytes(bytes.Clone(v.Bytes()))
+		return !bytes.ContainsAny(v.Bytes(), " \t\r\n")
 	}
 	return v.IsZero()
 }

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"encoding/json"
 	"math/rand/v2"
 	"reflect"
 	"strings"
@@ -60,6 +61,8 @@ func fill(v reflect.Value, random *rand.Rand) {
 		v.SetBool(true)
 	case v.CanInt():
 		v.SetInt(1<<62 + 1)
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes([]byte([]string{`{"a":"<\u2028\u003c"}`, "[\"\u2028\xff\"]", `{"a": [1, 2]}`, `1.0`}[random.IntN(4)]))
 	case kind == reflect.Slice && v.Type().Elem().Kind() != reflect.Uint8 && random.IntN(4) == 0:
 		v.Set(reflect.MakeSlice(v.Type(), 0, 0))
 	}

@@ -38,6 +38,7 @@ type endpoint struct {
 	defaultModel string
 	transport    http.RoundTripper
 	learned      learned
+	lastWire     atomic.Pointer[modelWire]
 	gate         *gate.Gate
 }
 

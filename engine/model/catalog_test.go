@@ -120,6 +120,23 @@ func TestResolveSpeaksEachDialect(t *testing.T) {
 	}
 }
 
+func TestAChoiceGetsNothingFromTheOneBefore(t *testing.T) {
+	choices := []events.Model{
+		{Model: "deepseek-chat"}, {Model: "deepseek-reasoner"}, {Model: "deepseek-reasoner", MaxTokens: 7},
+		{Model: "deepseek-reasoner", ReasoningEffort: "none"}, {Model: "deepseek-reasoner", Temperature: new(0.5)},
+	}
+	used := newCatalog(t, Config{})
+	for _, before := range choices {
+		for _, choice := range choices {
+			resolve(t, used, before)
+			got, want := resolve(t, used, choice).Wire.Fields, resolve(t, newCatalog(t, Config{}), choice).Wire.Fields
+			if string(got) != string(want) {
+				t.Errorf("%+v after %+v has the fields %s, want %s", choice, before, got, want)
+			}
+		}
+	}
+}
+
 func TestResolveRefuses(t *testing.T) {
 	c := newCatalog(t, Config{
 		Providers: map[string]Provider{"deepseek": {BaseURL: nowhere}, "local": {BaseURL: nowhere, Models: []Spec{{ID: "a"}}}},

@@ -80,7 +80,7 @@ func (c *Catalog) Resolve(choice events.Model) (*Route, error) {
 		return nil, err
 	}
 	api := protocols[spec.API]
-	wire, err := api.Wire(options)
+	wire, err := e.wire(api, choice, options)
 	if err != nil {
 		return nil, badRequest("model %q can't take these options: %v", spec.ID, err)
 	}
@@ -97,6 +97,27 @@ func (c *Catalog) Resolve(choice events.Model) (*Route, error) {
 		Choice: choice, Wire: wire, ContextWindow: spec.ContextWindow, MaxTools: cmp.Or(e.MaxTools, maxTools[spec.API]), Price: spec.Price,
 		catalog: c, endpoint: e, protocol: api, options: options, key: key,
 	}, nil
+}
+
+// modelWire is the wire of a model that was chosen without options.
+type modelWire struct {
+	model string
+	wire  events.Wire
+}
+
+// wire keeps its last answer, because each step resolves its model, and most choose the same one.
+func (e *endpoint) wire(api protocol.Protocol, choice events.Model, options protocol.Options) (events.Wire, error) {
+	if options.Effort != "" || options.MaxTokens != 0 || options.Temperature != nil {
+		return api.Wire(options)
+	}
+	if last := e.lastWire.Load(); last != nil && last.model == choice.Model {
+		return last.wire, nil
+	}
+	wire, err := api.Wire(options)
+	if err == nil {
+		e.lastWire.Store(&modelWire{choice.Model, wire})
+	}
+	return wire, err
 }
 
 func (e *endpoint) options(choice events.Model) (protocol.Options, error) {

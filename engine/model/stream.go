@@ -50,19 +50,27 @@ func (r *Route) Stream(ctx context.Context, body []byte, onDelta func(Channel, s
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if observer := r.catalog.observer.Load(); observer != nil && !began.IsZero() {
-		attempt := Attempt{Provider: r.Wire.Provider, Model: r.Wire.Model, Took: time.Since(began), Failed: failure != nil}
-		if message != nil {
-			attempt.Usage = message.Usage
-		} else {
-			attempt.Usage = failure.Bill.Usage
-		}
-		(*observer)(attempt)
+	if !began.IsZero() {
+		r.observe(time.Since(began), message, failure)
 	}
 	if failure != nil {
 		return nil, newError(r.endpoint.name, failure, longestFirst(append(r.catalog.Secrets(), r.key)))
 	}
 	return message, nil
+}
+
+func (r *Route) observe(took time.Duration, message *events.AssistantMessage, failure *protocol.Failure) {
+	observer := r.catalog.observer.Load()
+	if observer == nil {
+		return
+	}
+	attempt := Attempt{Provider: r.Wire.Provider, Model: r.Wire.Model, Took: took, Failed: failure != nil}
+	if message != nil {
+		attempt.Usage = message.Usage
+	} else {
+		attempt.Usage = failure.Bill.Usage
+	}
+	(*observer)(attempt)
 }
 
 // exchange is one request and its reply. It is the HTTP client of the protocol's library.
@@ -77,6 +85,7 @@ type exchange struct {
 	reply    reply
 }
 
+// run and its callers stay on the stack for as long as the reply takes, so they leave large values to other functions.
 func (x *exchange) run(ctx context.Context) (*events.AssistantMessage, *protocol.Failure) {
 	r := x.route
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,27 +93,35 @@ func (x *exchange) run(ctx context.Context) (*events.AssistantMessage, *protocol
 	x.watchdog.start(r.catalog.idle, r.catalog.total, cancel)
 	defer x.watchdog.timer.Stop()
 
-	call := protocol.Call{BaseURL: r.endpoint.BaseURL, Key: r.key, Model: r.Wire.Model, Options: r.options, Body: x.body, HTTP: x}
-	err := r.protocol.Send(ctx, call)
+	err := x.send(ctx)
 	if err == nil {
 		err = x.receive()
 	}
-	if err == nil {
-		return x.reply.message(r)
+	if err != nil {
+		return nil, x.failureOf(err, ctx.Err() != nil)
 	}
-	timedOut := ctx.Err() != nil
+	return x.reply.message(r)
+}
+
+func (x *exchange) send(ctx context.Context) error {
+	r := x.route
+	return r.protocol.Send(ctx, protocol.Call{BaseURL: r.endpoint.BaseURL, Key: r.key, Model: r.Wire.Model, Options: r.options, Body: x.body, HTTP: x})
+}
+
+func (x *exchange) failureOf(err error, timedOut bool) *protocol.Failure {
+	r := x.route
 	failure, described := errors.AsType[*protocol.Failure](err)
 	switch {
 	case !x.sent:
-		return nil, permanent("can't take this request for %s: %v", r.Wire.Model, err)
+		return permanent("can't take this request for %s: %v", r.Wire.Model, err)
 	case described && (failure.Status != 0 || !timedOut):
-		return nil, failure
+		return failure
 	case timedOut && x.watchdog.overdue():
-		return nil, retryable("did not finish within %s", r.catalog.total)
+		return retryable("did not finish within %s", r.catalog.total)
 	case timedOut:
-		return nil, retryable("sent nothing for %s", r.catalog.idle)
+		return retryable("sent nothing for %s", r.catalog.idle)
 	}
-	return nil, retryable("sent a broken stream: %v", err)
+	return retryable("sent a broken stream: %v", err)
 }
 
 // Do sends the encoder's bytes in place of the library's, and keeps the reply's stream for receive.
