@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -116,7 +117,7 @@ func (n *node) refresh(id string, seq int64) bool {
 	n.mu.Unlock()
 	if behind {
 		if s, err := n.load(n.stopping, id, true); err == nil { // the next poll tries again
-			n.settle(s)
+			n.settle(s, time.Time{})
 		}
 	}
 	return r != nil
@@ -164,7 +165,7 @@ func (n *node) prepare(tx *Tx) {
 // needDirectory fails a turn on a node that lacks the session's files. A session outside any workspace, as
 // an imported one is, can do without them until it calls a tool.
 func needDirectory(tx *Tx, s *Session, _ *Step) {
-	if _, err := directory(s.Home()); err == nil {
+	if info, err := os.Stat(s.Home()); err == nil && info.IsDir() {
 		return
 	}
 	workspace, err := tx.Store().Workspace(WorkspaceID(s.Home()))

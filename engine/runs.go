@@ -12,8 +12,10 @@ import (
 type run struct {
 	id     string
 	latest *Session // the newest committed state, once there has been a commit
-	work   *work
-	woken  bool // something happened that the driver may not have seen
+	// latest was the newest state in the log at some moment after currentAfter, whatever other nodes have done.
+	currentAfter time.Time
+	work         *work
+	woken        bool // something happened that the driver may not have seen
 	// lease is the driver's own, and needs no lock.
 	lease log.Lease
 }
@@ -47,37 +49,9 @@ func (e *Engine) running(id string) *Session {
 	return nil
 }
 
-// runWatch follows a running session without reading the store. The run's last state stays true after its driver has gone.
-type runWatch struct {
-	run *run
-	seq int64
-}
-
-// look returns a state that the session has had since the last look, or nil if only the store can tell.
-func (e *Engine) look(id string, last *runWatch) *Session {
-	if !e.cluster.alone() {
-		return nil // another node may have committed since
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	current := e.runs[id]
-	if current != nil {
-		last.run = current
-	}
-	if last.run == nil || last.run.latest == nil {
-		return nil
-	}
-	s := last.run.latest
-	if current == nil && (s.Seq <= last.seq || s.Phase() == session.Running) {
-		return nil
-	}
-	last.seq = s.Seq
-	return s
-}
-
 // settle brings the drivers in line with a commit: it cancels work that the commit closed, and wakes
 // a session that now has something to do.
-func (e *Engine) settle(s *Session) {
+func (e *Engine) settle(s *Session, committedAfter time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	r := e.runs[s.ID]
@@ -85,10 +59,10 @@ func (e *Engine) settle(s *Session) {
 	case r == nil && session.Next(s) != nil && !e.cluster.drivenElsewhere(s):
 		e.wakeLocked(s.ID)
 		if woken := e.runs[s.ID]; woken != nil {
-			woken.latest = s
+			woken.latest, woken.currentAfter = s, committedAfter
 		}
 	case r != nil && (r.latest == nil || r.latest.Seq < s.Seq):
-		r.latest = s
+		r.latest, r.currentAfter = s, committedAfter
 		if w := r.work; w != nil && s.Seq >= w.seq && !w.wanted(s) {
 			w.cancel()
 		}

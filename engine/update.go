@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/events/log"
@@ -92,9 +93,9 @@ func (tx *Tx) run(decide func(*Tx) error) error {
 	if err := tx.putContents(); err != nil {
 		return err
 	}
-	return tx.engine.store.Append(writes, func() {
+	return tx.engine.store.Append(writes, func(began time.Time) {
 		committed = true
-		tx.publish()
+		tx.publish(began)
 	}, tx.blobs...)
 }
 
@@ -112,7 +113,7 @@ func (tx *Tx) unlessStale(verdict error) error {
 	return verdict
 }
 
-func (tx *Tx) publish() {
+func (tx *Tx) publish(began time.Time) {
 	e := tx.engine
 	for _, content := range tx.blobs {
 		e.blobs.put(events.Digest([]byte(content)), content)
@@ -123,7 +124,7 @@ func (tx *Tx) publish() {
 		}
 		if stream.session != nil {
 			e.states.put(stream.session)
-			e.settle(stream.session)
+			e.settle(stream.session, began)
 		}
 		for _, follower := range e.followers {
 			follower.Committed(stream.Events)

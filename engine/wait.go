@@ -10,55 +10,81 @@ import (
 
 // Status returns a session's status. With wait, it first gives a busy session that long to finish.
 func (e *Engine) Status(ctx context.Context, id string, wait time.Duration) (status *session.Status, err error) {
-	var seen runWatch
-	read := func() (done bool, err error) {
-		status = nil
-		if wait > 0 {
-			if s := e.look(id, &seen); s != nil {
-				status = new(s.Status())
-			}
-		}
-		if status == nil {
-			status, err = e.store.Status(id)
-		}
-		if err == nil && (status == nil || !CallerOf(ctx).Sees(status.Owner)) {
-			status, err = nil, noSession(id)
+	if wait <= 0 {
+		return e.storedStatus(ctx, id)
+	}
+	watch := runWatch{engine: e, id: id, began: time.Now()}
+	err = e.await(ctx, id, wait, func() (done bool, err error) {
+		switch s := watch.look(); {
+		case s == nil || !CallerOf(ctx).Sees(s.Owner):
+			status, err = e.storedStatus(ctx, id)
+		case s.Busy():
+			status = nil
+			return false, nil
+		default:
+			status = new(s.Status())
 		}
 		return err != nil || !status.Busy(), err
-	}
-	first := wait > 0 && !e.cluster.alone()
-	err = e.await(ctx, id, wait, func() (bool, error) {
-		if first {
-			first = false
-			if e.hasWorkInFlight(ctx, id) {
-				return false, nil
-			}
-		}
-		return read()
 	})
 	if status == nil && err == nil {
-		_, err = read()
+		return e.storedStatus(ctx, id)
 	}
 	return status, err
 }
 
-// hasWorkInFlight reports whether this node is at work on one of the caller's sessions. That is reason enough to wait,
-// though no answer, since another node may have committed since.
-func (e *Engine) hasWorkInFlight(ctx context.Context, id string) bool {
+func (e *Engine) storedStatus(ctx context.Context, id string) (*session.Status, error) {
+	status, err := e.store.Status(id)
+	if err == nil && (status == nil || !CallerOf(ctx).Sees(status.Owner)) {
+		return nil, noSession(id)
+	}
+	return status, err
+}
+
+// runWatch follows a running session without reading the store. The run's last state stays true after its driver has gone.
+type runWatch struct {
+	engine *Engine
+	id     string
+	began  time.Time
+	looks  int
+	run    *run
+	seq    int64
+}
+
+// look returns a state that the session has had since the watch began, or a busy one whose end will wake the watcher.
+// It returns nil if only the store can tell.
+func (w *runWatch) look() *Session {
+	e := w.engine
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	r := e.runs[id]
-	if r == nil || r.latest == nil || !r.latest.Begun() {
-		return false
+	w.looks++
+	current := e.runs[w.id]
+	if current != nil {
+		w.run = current
 	}
-	status := r.latest.Status()
-	return status.Busy() && CallerOf(ctx).Sees(status.Owner)
+	if w.run == nil || w.run.latest == nil {
+		return nil
+	}
+	s := w.run.latest
+	switch {
+	case current == nil && (s.Seq <= w.seq || s.Phase() == session.Running):
+		return nil
+	case e.cluster.alone():
+	case s.Busy():
+		// Work in flight here ends with a wake-up. But a wake-up may be for another node's commit, which s lacks.
+		if w.looks > 1 || !s.Begun() {
+			return nil
+		}
+	case !w.run.currentAfter.After(w.began): // the caller may have seen another node's later commit
+		return nil
+	}
+	w.seq = s.Seq
+	return s
 }
 
 // Fate returns what has become of a prompt. With wait, it first gives the prompt that long to get its outcome.
 func (e *Engine) Fate(ctx context.Context, id, messageID string, wait time.Duration) (fate *projections.Fate, err error) {
 	err = e.await(ctx, id, wait, func() (bool, error) {
-		status, err := e.Status(ctx, id, 0)
+		status, err := e.storedStatus(ctx, id)
 		if err != nil {
 			return true, err
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -59,8 +60,8 @@ type Write struct {
 }
 
 // Append commits events, the blobs that they name, their projections and the cursors, all or none.
-// stored, if not nil, is called before any reader is woken.
-func (s *Store) Append(writes []Write, stored func(), blobs ...string) error {
+// stored, which may be nil, is the commit's Stored.
+func (s *Store) Append(writes []Write, stored func(began time.Time), blobs ...string) error {
 	commit := log.Commit{Blobs: blobs, Stored: stored}
 	out := s.runner.newBatch(8)
 	invalidates, emptiesIndex := false, false

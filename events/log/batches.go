@@ -12,7 +12,7 @@ import (
 const (
 	maxBatch = 512
 	// fairBatch is worth a sync by itself. Waiting for more would leave the cores nothing to do during it.
-	fairBatch = 6
+	fairBatch = 12
 )
 
 // Job is a commit that waits for its batch.
@@ -114,6 +114,7 @@ func (b *Batches) commit(batch []*Job) {
 		if err != nil {
 			j.Err = err
 		}
+		j.Commit.began = began
 		close(j.done)
 	}
 }

@@ -67,8 +67,10 @@ type Commit struct {
 	Blobs         []string
 	Statements    []Statement
 	Preconditions []Precondition
-	// Stored, if set, is called once the commit is on disk, before any reader is woken.
-	Stored func()
+	// Stored, if set, is called once the commit is on disk, before any reader is woken. The commit took effect after began.
+	Stored func(began time.Time)
+
+	began time.Time
 }
 
 // Commit returns once c is on disk. It takes no context, because a write that was cancelled may
@@ -81,7 +83,7 @@ func (l *Log) Commit(c Commit) error {
 		return err
 	}
 	if c.Stored != nil {
-		c.Stored()
+		c.Stored(c.began)
 	}
 	for _, a := range c.Appends {
 		if len(a.Events) > 0 {

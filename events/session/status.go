@@ -2,6 +2,7 @@ package session
 
 import (
 	"encoding/json"
+	"slices"
 
 	"github.com/remotetask/remote-task/events"
 )
@@ -115,6 +116,11 @@ func (s *State) Status() Status {
 
 // Busy reports whether the session will go on without anyone's help.
 func (s *Status) Busy() bool { return s.Phase == Running && len(s.WaitingFor) == 0 }
+
+// Busy is the Busy of the session's status.
+func (s *State) Busy() bool {
+	return s.Phase() == Running && !slices.ContainsFunc(s.Waits, func(wait *events.WaitOpened) bool { return wait.Kind.TakesAnswer() })
+}
 
 // Cut returns the first characters of text.
 func Cut(text string, characters int) string {
