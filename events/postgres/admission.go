@@ -57,8 +57,8 @@ func locksOf(c *log.Commit) (buckets []int32) {
 	return buckets
 }
 
-// lockAndRead locks what it can of a batch's streams, without waiting, and then reads them.
-func (p *store) lockAndRead(ctx context.Context, tx pgx.Tx, batch []*log.Job) (*admission, error) {
+// beginAndRead begins a transaction, locks what it can of a batch's streams, without waiting, and then reads them.
+func (p *store) beginAndRead(ctx context.Context, conn *pgx.Conn, batch []*log.Job) (*admission, error) {
 	s := &admission{node: p.id, streams: map[string]*streamState{}, blocked: map[*log.Commit]bool{}, granted: map[*log.Lease]int64{}}
 	var locks []int32
 	for _, j := range batch {
@@ -68,6 +68,7 @@ func (p *store) lockAndRead(ctx context.Context, tx pgx.Tx, batch []*log.Job) (*
 		}
 	}
 	questions := new(pgx.Batch)
+	questions.Queue(`BEGIN`)
 	// The lock on the node's row keeps its lease from being ended before this commit is.
 	questions.Queue(`SELECT pg_try_advisory_xact_lock_shared(`+logLock+`),
 		ARRAY(SELECT n FROM unnest($1::int[]) n WHERE NOT pg_try_advisory_xact_lock(`+streamLocks+`, n)),
@@ -94,7 +95,7 @@ func (p *store) lockAndRead(ctx context.Context, tx pgx.Tx, batch []*log.Job) (*
 			})
 		}
 	}
-	return s, tx.SendBatch(ctx, questions).Close()
+	return s, conn.SendBatch(ctx, questions).Close()
 }
 
 // admit refuses a commit, or takes it into account.

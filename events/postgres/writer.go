@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/remotetask/remote-task/events"
 	"github.com/remotetask/remote-task/events/cluster/pgnode"
@@ -43,20 +44,11 @@ func (p *store) WriteBatch(batch []*log.Job) (rolledBack bool, err error) {
 	ctx, cancel := context.WithTimeout(context.Background(), queryTimeout)
 	defer cancel()
 	var state *admission
-	err = pgx.BeginFunc(ctx, p.pool, func(tx pgx.Tx) (err error) {
-		if state, err = p.lockAndRead(ctx, tx, batch); err != nil {
-			return err
+	err = p.pool.AcquireFunc(ctx, func(conn *pgxpool.Conn) (err error) {
+		if state, err = p.transact(ctx, conn.Conn(), batch); err != nil {
+			_, _ = conn.Exec(ctx, `ROLLBACK`) // the pool drops a connection that is left in a transaction
 		}
-		var admitted []*log.Commit
-		for _, j := range batch {
-			if j.Err = state.admit(j.Commit); j.Err == nil {
-				admitted = append(admitted, j.Commit)
-			}
-		}
-		if err := p.node.Wake(ctx, tx, state.unowned(admitted)); err != nil {
-			return err
-		}
-		return tx.SendBatch(ctx, writes(admitted, state)).Close()
+		return err
 	})
 	if err != nil {
 		rolledBack = aborted(err)
@@ -74,6 +66,33 @@ func (p *store) WriteBatch(batch []*log.Job) (rolledBack bool, err error) {
 		}
 	}
 	return false, nil
+}
+
+// transact takes two round trips, because BEGIN goes with the reads, and COMMIT with the writes.
+func (p *store) transact(ctx context.Context, conn *pgx.Conn, batch []*log.Job) (*admission, error) {
+	state, err := p.beginAndRead(ctx, conn, batch)
+	if err != nil {
+		return nil, err
+	}
+	var admitted []*log.Commit
+	for _, j := range batch {
+		if j.Err = state.admit(j.Commit); j.Err == nil {
+			admitted = append(admitted, j.Commit)
+		}
+	}
+	if unowned := state.unowned(admitted); len(unowned) > 0 {
+		// River wants a pgx.Tx, and this one stands for the transaction that has begun.
+		tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: `SELECT`})
+		if err == nil {
+			err = p.node.Wake(ctx, tx, unowned)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	statements := writes(admitted, state)
+	statements.Queue(`COMMIT`)
+	return state, conn.SendBatch(ctx, statements).Close()
 }
 
 func writes(commits []*log.Commit, state *admission) *pgx.Batch {
