@@ -79,18 +79,24 @@ type grepSearch struct {
 }
 
 func (g *grepSearch) scan(ctx context.Context, f *reach.File) error {
-	file, err := f.Open(ctx)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
 	g.start.Reset()
-	size, err := g.start.ReadFrom(io.LimitReader(file, maxWholeFile))
+	var rest io.Reader // what start lacks, if anything
+	if f.Info == nil || f.Info.Size() >= maxWholeFile || !f.ReadWhole(&g.start) {
+		file, err := f.Open(ctx)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		// An error comes again, after the lines before it.
+		if size, err := g.start.ReadFrom(io.LimitReader(file, maxWholeFile)); err != nil || size == maxWholeFile {
+			rest = file
+		}
+	}
 	var content io.Reader = &g.start
-	switch {
-	case err != nil || size == maxWholeFile: // an error comes again, after the lines before it
-		content = io.MultiReader(content, file)
-	case !isBinary(g.start.Bytes()[:min(size, binarySniffSize)]) && !g.pattern.MayMatch(g.start.Bytes()):
+	switch start := g.start.Bytes(); {
+	case rest != nil:
+		content = io.MultiReader(content, rest)
+	case !isBinary(start[:min(len(start), binarySniffSize)]) && !g.pattern.MayMatch(start):
 		return nil
 	}
 	reported := 0

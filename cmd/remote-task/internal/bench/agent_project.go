@@ -45,8 +45,9 @@ func makeProject(ctx context.Context, dir string, files int) error {
 			return err
 		}
 	}
+	// Ripgrep fails if it meets a draft of sed's that is gone a moment later, so those are ignored.
 	// Git reads a file again for as long as it is no older than the index, to the second.
-	_, err := runIn(ctx, dir, "bash", "-ec", `printf '*.o\n/build/\nnode_modules/\n' > .gitignore
+	_, err := runIn(ctx, dir, "bash", "-ec", `printf '*.o\n/build/\nnode_modules/\nsed??????\n' > .gitignore
 		git init; sleep 1; git add .
 		git -c user.name=bench -c user.email=bench@example.com -c gc.auto=0 -c maintenance.auto=false commit -m first`)
 	return err

@@ -26,6 +26,8 @@ type File struct {
 	relative string
 	// besideSecrets says that root also holds what may not be read.
 	besideSecrets bool
+	// parent is set for a file that a walk has met.
+	parent *walkedFolder
 }
 
 // Open opens a regular file for reading. The end of ctx interrupts a read that waits, as some in /proc do.

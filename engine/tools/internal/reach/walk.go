@@ -41,11 +41,12 @@ func (s *Scope) Walk(ctx context.Context, folder *File, walk Walk) error {
 }
 
 func (s *Scope) descend(ctx context.Context, walk *Walk, folder *File, prefix string, depth int, rules *ignore.Rules) bool {
-	root, names := folder.list()
-	if root == nil {
+	parent, names := folder.list()
+	if parent == nil {
 		return true
 	}
-	defer root.Close()
+	defer parent.root.Close()
+	defer parent.release()
 	if walk.Ignored != nil && depth > 1 {
 		rules = walk.ignores.Enter(rules, ignore.Folder{
 			Path: folder.Path, HasGit: slices.Contains(names, ".git"), HasIgnoreFile: slices.Contains(names, ".gitignore"),
@@ -56,7 +57,7 @@ func (s *Scope) descend(ctx context.Context, walk *Walk, folder *File, prefix st
 		if ctx.Err() != nil {
 			return false
 		}
-		f, name := folder.child(root, entry), joinName(prefix, entry)
+		f, name := folder.child(parent, entry), joinName(prefix, entry)
 		if f.Info == nil || entry == ".git" || s.hides(f.Path, f.Info) {
 			continue
 		}
@@ -71,6 +72,7 @@ func (s *Scope) descend(ctx context.Context, walk *Walk, folder *File, prefix st
 		case rules.Matches(f.Path, isDir) && !rules.Tracks(f.Path):
 			walk.Ignored(f)
 		case isDir:
+			parent.release()
 			if !s.descend(ctx, walk, f, name, depth+1, rules) {
 				return false
 			}
@@ -99,29 +101,25 @@ func (s *Scope) regular(f *File) *File {
 }
 
 // list opens a folder as a root, so that each entry is one step away however deep it lies. That is nil if it can't.
-func (f *File) list() (*os.Root, []string) {
-	folder, err := f.open()
-	if err != nil {
-		return nil, nil
-	}
-	defer folder.Close()
+func (f *File) list() (*walkedFolder, []string) {
 	root, err := f.root.OpenRoot(f.relative + "/.") // without the dot, it would wait for a FIFO in the folder's place
 	if err != nil {
 		return nil, nil
 	}
-	if info, err := root.Stat("."); err != nil || !os.SameFile(info, f.Info) {
-		_ = root.Close()
+	file, err := f.open()
+	if info, statErr := root.Stat("."); err != nil || statErr != nil || !os.SameFile(info, f.Info) {
+		_, _ = root.Close(), file.Close() // a nil file takes Close
 		return nil, nil
 	}
-	names, _ := folder.Readdirnames(-1)
+	names, _ := file.Readdirnames(-1)
 	slices.Sort(names)
-	return root, names
+	return &walkedFolder{root, file}, names
 }
 
-// child is an entry of f, which root has open. No link can be on the way there.
-func (f *File) child(root *os.Root, name string) *File {
-	child := &File{Path: joinName(f.Path, name), Name: joinName(f.Name, name), Spilled: f.Spilled, root: root, relative: name}
-	child.Info, _ = root.Lstat(name)
+// child is an entry of f, which is open as parent. No link can be on the way there.
+func (f *File) child(parent *walkedFolder, name string) *File {
+	child := &File{Path: joinName(f.Path, name), Name: joinName(f.Name, name), Spilled: f.Spilled, root: parent.root, relative: name, parent: parent}
+	child.Info, _ = parent.root.Lstat(name)
 	return child
 }
 
