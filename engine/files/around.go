@@ -40,6 +40,7 @@ func (f *Files) recordAround(ctx context.Context, tool *engine.Tool, call engine
 	afterwards := context.WithoutCancel(ctx)
 	if tool.Writes == engine.ListedFiles { // it keeps its turn, so no other scan finds its changes first
 		result, err = run()
+		f.scanTurns.outdate(nil)
 		open.listed = map[string]bool{}
 		for _, file := range result.Files {
 			open.listed[file.Path] = file.Changed

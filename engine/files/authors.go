@@ -90,7 +90,12 @@ func (s *suspects) noteWrites(stream string, paths []string) {
 
 // NoteWrites is for files that the server itself has just written or deleted, given by their physical paths.
 // The changes are not put on a command that happens to be running there.
-func (f *Files) NoteWrites(paths ...string) { f.suspects.noteWrites("", paths) }
+func (f *Files) NoteWrites(paths ...string) { f.noteWrites("", paths) }
+
+func (f *Files) noteWrites(stream string, paths []string) {
+	f.scanTurns.outdate(nil)
+	f.suspects.noteWrites(stream, paths)
+}
 
 // attribute groups changes by the call that made them: the one that has just ended, or else one of the session's that
 // is still running, or else the one that the log calls unfinished. The zero author has those from outside.

@@ -220,7 +220,7 @@ func (f *Files) logCopy(ctx context.Context, id string, unrecorded []events.File
 		return err
 	}
 	// What could not be copied is no change, so the checkpoint stands alone.
-	now, news, err := f.capture(ctx, s, checkpoint{}, nil)
+	now, news, err := f.capture(ctx, nil, s, checkpoint{}, nil)
 	if err != nil {
 		return err
 	}

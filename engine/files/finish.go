@@ -148,7 +148,7 @@ func (f *Files) place(write projections.PendingWrite, writer events.FileWriter) 
 			return content, err
 		},
 	}.Write()
-	f.suspects.noteWrites(f.coordinatorOf(write.SessionID, writer), absolutePaths(dir, changes))
+	f.noteWrites(f.coordinatorOf(write.SessionID, writer), absolutePaths(dir, changes))
 	if len(skipped) > 0 {
 		f.config.Logger.Warn("some files were left as they were found", "session", write.SessionID, "seq", write.Seq, "files", len(skipped))
 	}

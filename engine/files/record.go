@@ -58,14 +58,17 @@ func (f *Files) tryRecord(ctx context.Context, turn *scanTurn, id string, ended 
 		return last, err
 	}
 	now, news, done := f.captureFile(ctx, s, last, ended, only)
+	var upToDate *queue
 	if !done {
-		now, news, err = f.capture(ctx, s, last, ended)
+		now, news, err = f.capture(ctx, turn, s, last, ended)
+		upToDate = turn.queue
 	}
 	// The files of a copy that is being removed have not been deleted by anyone.
 	if err != nil || !f.isReady(&s.Settings) {
 		return last, err
 	}
 	if len(news) > 0 {
+		f.scanTurns.outdate(upToDate)
 		err = f.engine.Update(ctx, id, func(tx *engine.Tx) error {
 			s, err := tx.Session(id)
 			if err != nil {
@@ -119,9 +122,11 @@ func absolutePaths(dir string, changes []events.FileChange) (paths []string) {
 }
 
 // capture scans a session's directory, stores the content that is new, and returns the events that lead there from last.
-func (f *Files) capture(ctx context.Context, s *engine.Session, last checkpoint, ended *suspect) (now checkpoint, news []events.Data, err error) {
+func (f *Files) capture(
+	ctx context.Context, turn *scanTurn, s *engine.Session, last checkpoint, ended *suspect,
+) (now checkpoint, news []events.Data, err error) {
 	now = checkpoint{seq: last.seq, dir: s.Cwd, scannedInTurn: s.Turn}
-	now.tree, err = f.snapshot(ctx, s.ID, s.Cwd, func(found *tree.Tree) (named []string, err error) {
+	now.tree, err = f.snapshotInTurn(ctx, turn, s, func(found *tree.Tree) (named []string, err error) {
 		if last.dir == s.Cwd && last.problem == "" {
 			changes := tree.Diff(last.tree, found)
 			last.empty.mark(changes)

@@ -3,9 +3,13 @@ package files
 import (
 	"context"
 	"sync"
+	"time"
+
+	"github.com/remotetask/remote-task/engine/files/internal/tree"
 )
 
-// scanTurns let one checkpoint of a directory be made at a time, from its scan to its commit.
+// scanTurns let one checkpoint of a directory be made at a time, from its scan to its commit. One scan serves all
+// who were waiting when it began.
 type scanTurns struct {
 	mu     sync.Mutex
 	queues map[string]*queue
@@ -14,6 +18,9 @@ type scanTurns struct {
 type queue struct {
 	taken   chan struct{}
 	members int
+	// found is what the last scan found, which began at scannedAt. A write that was noted at changedAt may be missing from it.
+	found                *tree.Tree
+	scannedAt, changedAt time.Time
 }
 
 // scanTurn is one goroutine's place in a directory's queue. It must leave in the end.
@@ -22,6 +29,7 @@ type scanTurn struct {
 	dir       string
 	queue     *queue
 	held      bool
+	askedAt   time.Time
 }
 
 func (t *scanTurns) at(dir string) *scanTurn {
@@ -38,12 +46,42 @@ func (t *scanTurns) at(dir string) *scanTurn {
 }
 
 func (t *scanTurn) take(ctx context.Context) error {
+	t.askedAt = time.Now()
 	select {
 	case t.queue.taken <- struct{}{}:
 		t.held = true
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+}
+
+// sharedScan returns what another's scan found, if that is as good as one of the turn's own, or nil.
+func (t *scanTurn) sharedScan() *tree.Tree {
+	t.scanTurns.mu.Lock()
+	defer t.scanTurns.mu.Unlock()
+	if q := t.queue; q.scannedAt.After(t.askedAt) && q.scannedAt.After(q.changedAt) {
+		return q.found
+	}
+	return nil
+}
+
+func (t *scanTurn) shareScan(found *tree.Tree, began time.Time) {
+	t.scanTurns.mu.Lock()
+	defer t.scanTurns.mu.Unlock()
+	t.queue.found, t.queue.scannedAt = found, began
+}
+
+// outdate ends the sharing of the scans so far, or a command that began from one would be blamed for a write that it
+// lacks. Directories may hold each other, so only the queue that is known to have the write, if any, is spared.
+func (t *scanTurns) outdate(spared *queue) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	for _, q := range t.queues {
+		if q != spared {
+			q.changedAt = now
+		}
 	}
 }
 

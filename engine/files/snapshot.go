@@ -5,7 +5,9 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
+	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/files/internal/tree"
 	"github.com/remotetask/remote-task/events"
 )
@@ -38,17 +40,40 @@ func (f *Files) snapshot(ctx context.Context, stream, dir string, hold func(*tre
 			scanner.Forget() // it takes what it has read to be stored
 			return nil, err
 		}
-		named, err := hold(found)
-		if err != nil {
-			return nil, err
-		}
-		missing, err := f.engine.Store().MissingContents(named)
-		if len(missing) == 0 {
+		if whole, err := f.holdTree(found, hold); whole || err != nil {
 			return found, err
 		}
 		scanner.Forget()
 	}
 	return nil, errors.New("the files' content was swept as fast as it was stored")
+}
+
+// snapshotInTurn is snapshot for a session. With its directory's turn, it shares scans.
+func (f *Files) snapshotInTurn(ctx context.Context, turn *scanTurn, s *engine.Session, hold func(*tree.Tree) ([]string, error)) (*tree.Tree, error) {
+	if turn == nil || turn.dir != s.Cwd { // the session may have moved while it waited
+		return f.snapshot(ctx, s.ID, s.Cwd, hold)
+	}
+	if found := turn.sharedScan(); found != nil {
+		if whole, err := f.holdTree(found, hold); whole || err != nil {
+			return found, err
+		}
+	}
+	began := time.Now()
+	found, err := f.snapshot(ctx, s.ID, s.Cwd, hold)
+	if err == nil {
+		turn.shareScan(found, began)
+	}
+	return found, err
+}
+
+// holdTree reports whether the store has all the content that hold names.
+func (f *Files) holdTree(found *tree.Tree, hold func(*tree.Tree) ([]string, error)) (whole bool, err error) {
+	named, err := hold(found)
+	if err != nil {
+		return false, err
+	}
+	missing, err := f.engine.Store().MissingContents(named)
+	return len(missing) == 0, err
 }
 
 // putListings stores the listings of a tree, and returns them with the hashes of its files.
