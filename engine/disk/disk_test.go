@@ -120,3 +120,13 @@ func TestTheReserveIsLentAndTakenBack(t *testing.T) {
 	s.Check()
 	wantFree("after an erasure", 500_000)
 }
+
+func TestTheReserveIsMadeOnceTheDiskBeginsToFill(t *testing.T) {
+	usage := Usage{Free: 16 << 30, Total: 1 << 40}
+	s := New(Config{Dir: t.TempDir(), Reserve: true, Measure: func(string) Usage { return usage }})
+	s.Check()
+	wantFiles(t, s, map[string]bool{ReserveName: false})
+	usage.Free--
+	s.Check()
+	wantFiles(t, s, map[string]bool{ReserveName: true})
+}

@@ -13,6 +13,9 @@ const (
 	// maxReserve is its size, or a quarter of a disk that is too small for that. It has to take a checkpoint of the WAL,
 	// and then the WAL of an erasure.
 	maxReserve = 64 << 20
+	// With ampleRoom free there is no need for it yet. The server can't fill that between two checks, and if another
+	// program does, that program's files are the ones to remove.
+	ampleRoom = 16 << 30
 )
 
 // reserve is the state of the reserve file.
@@ -60,11 +63,11 @@ func (s *Space) RoomForIndex() error {
 	return nil
 }
 
-// topUpReserve makes the reserve whole, unless that would itself leave the log with less than as much again.
+// topUpReserve makes the reserve whole, unless there is ample room, or that would itself leave the log with less than as much again.
 func (s *Space) topUpReserve() {
 	usage := s.Usage()
 	size := reserveSize(usage)
-	if !s.config.Reserve || s.reserve.borrowers > 0 || usage.Free < 2*size {
+	if !s.config.Reserve || s.reserve.borrowers > 0 || usage.Free < 2*size || usage.Free >= ampleRoom {
 		return
 	}
 	if info, err := os.Stat(s.reservePath()); err != nil || info.Size() < size {
