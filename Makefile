@@ -21,9 +21,9 @@ run: build
 	exec bin/remote-task serve $(DEMO) $(ARGS)
 
 test:
-	$(GO) test $(if $(filter 1,$(RACE)),-race) -timeout 20m ./...
+	$(GO) test -short $(if $(filter 1,$(RACE)),-race) -timeout 20m ./...
 
-# The same suite on PostgreSQL, and then three nodes through faults, on a server that syncs.
+# The same suite on PostgreSQL, with its slow test too, and then three nodes through faults, on a server that syncs.
 test-cluster:
 	.ci/postgres $(GO) test $(if $(filter 1,$(RACE)),-race) -timeout 20m ./...
 	POSTGRES_FSYNC=on .ci/postgres $(GO) test -tags soak -run '^TestCluster' -count=1 -timeout 10m -v ./cmd/remote-task

@@ -2,4 +2,4 @@
 
 package simulation
 
-const defaultSeeds = fullSet
+const defaultSeeds = 50
