@@ -55,10 +55,17 @@ func (r rule) redact(text string) string {
 	return out.String() + text[copied:]
 }
 
+// quotes open and close a quoted value.
+var quotes = [][2]string{{`"`, `"`}, {"'", "'"}, {"`", "`"}, {"“", "”"}, {"‘", "’"}, {`\"`, `\"`}, {"**", "**"}}
+
 // trim narrows a value to what is inside its quotes, or else leaves out the punctuation that follows it.
 func trim(text string, start, end int) (int, int) {
-	if end-start >= 2 && strings.ContainsRune("\"'`", rune(text[start])) {
-		return start + 1, end - 1
+	value := text[start:end]
+	for _, pair := range quotes {
+		left, right := pair[0], pair[1]
+		if len(value) > len(left+right) && strings.HasPrefix(value, left) && strings.HasSuffix(value, right) {
+			return start + len(left), end - len(right)
+		}
 	}
-	return start, start + len(strings.TrimRight(text[start:end], ".,;:?)]}"))
+	return start, start + len(strings.TrimRight(value, ".,;:?)]}"))
 }

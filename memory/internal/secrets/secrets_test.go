@@ -24,6 +24,18 @@ var withSecrets = []string{
 	"https://a.webhook.office.com/webhookb2/«RANDOM@RANDOM/IncomingWebhook/RANDOM»", "https://open.feishu.cn/open-apis/bot/v2/hook/«RANDOM»",
 	"https://oapi.dingtalk.com/robot/send?access_token=«RANDOM»", "https://api.telegram.org/bot«1234:RANDOM»",
 	"the key is «sk-RANDOM».", "«sk-ant-api03-RANDOM-x_y»", "用«ghp_RANDOM»登录", "«-----BEGIN RSA PRIVATE KEY-----\nRANDOM»",
+	"DBPASS=«swordfish»", `dbPass: "«swordfish»"`, "DB_PASS2=«swordfish»", "DB_PASSWORD_PROD=«swordfish»", "API_TOKEN_STAGING=«RANDOM»",
+	"DB_PASS=«Pässw0rd!x»", "DB_PASS=«пароль123»", "DB_PASS=«ab'cd12345»", "run 'DB_PASS=«swordfish»' first", "DB_PASS=“«two words»”",
+	`sh -c "DB_PASS=\"«swordfish»\" make"`, "The password is **«S3cretPw9»**.",
+	"Connect to MySQL with -u root -p«swordfish»", "mysql app -p«swordfish»", "mysql -u root \\\n  -p«swordfish»", `mysql -e "SELECT 1;" -p«swordfish»`,
+	"For mysql we log in as root with -p«swordfish»", "The API key is «k3j9x2ab-prod»", "sshpass -p«swordfish» ssh host",
+	"curl -u admin:'«S3cret!»' host", `curl -u "admin":"«S3cret!»" host`, `curl -u "a:«two words»" host`, `curl -u CORP\me:«swordfish»`, "curl -u «RANDOM»: host",
+	`curl "https://example.com/?a=1&b=2" -u a:«b»`, `curl -H 'Content-Type: text/plain; charset=utf-8' -u a:«b»`,
+	"Authorization: Basic `«YTpi»`", "Authorization: Bearer `«RANDOM»`",
+	"postgres://me@example.com:«swordfish»@db/app", "postgres://app:«pa/ss123»@db/app", "postgres://app:«123#abc»@db/app",
+	"https://hooks.zapier.com/hooks/catch/«1234567/3abc9de»/", "https://hook.eu1.make.com/«RANDOM»", "https://webhook.site/«RANDOM»",
+	"https://api.netlify.com/build_hooks/«RANDOM»", "https://n8n.example/webhook-test/«RANDOM»", "https://maker.ifttt.com/trigger/x/with/key/«RANDOM»",
+	"https://api.vercel.com/v1/integrations/deploy/«prj_RANDOM/RANDOM»", "The webhook URL is https://example.com/«in/RANDOM».", "ALERT_WEBHOOK=https://example.com/«RANDOM»",
 }
 
 var ordinary = []string{
@@ -36,6 +48,11 @@ var ordinary = []string{
 	"Basic authentication is off", "Authorization: Bearer <token>", "Bearer authentication", "hf_hub_download_with_retries", "npm_config_registry_override",
 	"https://example.com/docs/webhooks/getting-started-in-2026", ".git/hooks/pre-commit-formatting", "The first pass is 2x-faster", "second pass: cleanup",
 	"Her secret is homemade-pasta!", "密码是必填的", "pass=2",
+	"src/hooks/useAuth0Provider.tsx", "import it from @/hooks/useOAuthCallbackState", "app/webhooks/StripeV2Controller.php", "The webhook is https://example.com/api/payment-events",
+	"docker run --name mysql -p3306:3306 mysql", "mysql tests need go test -parallel 1", "After docker login, run it with -p 8080:80", "curl host | sort -u a:b",
+	"https://example.com:8080?mail=a@b.example", "http://localhost:3000/users/a1@b.example", "git+ssh://git@example.com:org/repo2@v1",
+	"The token is RFC7519-compliant", "token: e2e-tests-only", "The password is v2-only", "The password is **never** logged", "The password is (still) required",
+	"Tests pass: 120/120", "password: z.string().min(8)", "Password: обязательно", "PASSWORD_HASHER=bcrypt", "renderPass=shadow", "DB_PASS=********",
 }
 
 func withKey(text string) string {
