@@ -30,8 +30,10 @@ var (
 )
 
 var (
-	thoughtStart = regexp.MustCompile(`(?i)^[^[{]*<(?:think|thinking|thought|reasoning)>`)
-	thoughtEnd   = regexp.MustCompile(`(?i)</(?:think|thinking|thought|reasoning)>`)
+	thoughtStart = regexp.MustCompile(`(?i)<(?:think|thinking|thought|reasoning)>|\[THINK\]`)
+	thoughtEnd   = regexp.MustCompile(`(?i)</(?:think|thinking|thought|reasoning)>|\[/THINK\]`)
+	// objectStart tells JSON from a brace in chatter.
+	objectStart = regexp.MustCompile(`\{\s*"`)
 	// answerStart tells the start of an answer from a bracket in chatter.
 	answerStart = regexp.MustCompile(`^(?:\[\s*)?\{\s*"`)
 )
@@ -83,7 +85,9 @@ func readReply(reply *events.AssistantMessage) (distillation, error) {
 
 // afterThought returns what follows the model's thinking, in which any JSON is only a draft.
 func afterThought(reply string) (string, error) {
-	started, end := thoughtStart.MatchString(reply), thoughtEnd.FindStringIndex(reply)
+	start, end := thoughtStart.FindStringIndex(reply), thoughtEnd.FindStringIndex(reply)
+	// Once the answer has begun, a tag may be part of a note's text.
+	started := start != nil && !objectStart.MatchString(reply[:start[0]])
 	switch {
 	case started && end == nil:
 		return "", errThinking
@@ -158,6 +162,10 @@ func readDistillation(text string) (*distillation, int) {
 	return &found, len(value)
 }
 
+func isPlaceholder(content string) bool {
+	return content == "" || content == placeholder || content == "…"
+}
+
 func (d distillation) cleaned() distillation {
 	clean := distillation{Retire: d.Retire[:min(len(d.Retire), maxProposals)], Summary: session.Cut(strings.TrimSpace(d.Summary), maxSummary)}
 	for _, p := range d.Entries {
@@ -167,7 +175,7 @@ func (d distillation) cleaned() distillation {
 		}
 		p.Supersedes = p.Supersedes[:min(len(p.Supersedes), maxProposals)]
 		p.Content = session.Cut(strings.TrimSpace(p.Content), maxContent)
-		if p.Content != "" && p.Content != placeholder && len(clean.Entries) < maxProposals {
+		if !isPlaceholder(p.Content) && len(clean.Entries) < maxProposals {
 			clean.Entries = append(clean.Entries, p)
 		}
 	}

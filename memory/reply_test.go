@@ -39,6 +39,10 @@ var replies = [][2]string{
 	{"```json\n" + `{"entries":[{"content":"a"}],"retire":["ab` + "\n```", errBrokenJSON.Error()},
 	{`<think>maybe [{"content":"no"}]`, errThinking.Error()},
 	{`Well. <Thinking>[]`, errThinking.Error()},
+	{`Message [#3] says so. <think>maybe [{"content":"no"}]`, errThinking.Error()},
+	{`[THINK]maybe [{"content":"no"}]`, errThinking.Error()},
+	{`[THINK]maybe [{"content":"no"}][/THINK][{"content":"yes"}]`, "fact yes []"},
+	{`{"entries":[{"kind":"fact","content":"…"}]}`, errNoEntries.Error()},
 	{`<think>a</think><think>[{"content":"no"}]`, errThinking.Error()},
 }
 
@@ -83,7 +87,7 @@ func FuzzReply(f *testing.F) {
 			}
 		}
 		// Any text survives as an entry's content.
-		if content := strings.TrimSpace(reply); content != "" && content != placeholder && utf8.ValidString(content) && len(content) <= maxContent {
+		if content := strings.TrimSpace(reply); !isPlaceholder(content) && utf8.ValidString(content) && len(content) <= maxContent {
 			quoted, _ := json.Marshal(content)
 			parsed, _ := parseReply("```json\n[{\"content\":" + string(quoted) + "}]\n```")
 			if got := parsed.Entries; len(got) != 1 || got[0].Content != content {
