@@ -29,6 +29,7 @@ func TestParseReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"2025-03-04 12:05·a\n<!--\n- gone\n--> b\n-\n":                 dated + undated,
 		"- b\n    - 2025-03-04 12:05 · a\n":                            undated + dated,
 		"\xff\xfe-\x00 \x00b\x00":                                      undated,
+		"- b\r\n\ufeff# More\r\n\ufeff- 2025-03-04 12:05 · a":          undated + dated,
 		"- 2025-03-04 · a\n":                                           `03-04 00:00 "a"`,
 		"- 2025-03-04 is the deadline\n":                               `01-01 00:00 "2025-03-04 is the deadline"`,
 		"- steps\n  - one\n\n\ttwo\n":                                  `01-01 00:00 "steps\n- one\n\ntwo"`,

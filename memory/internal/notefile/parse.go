@@ -29,7 +29,8 @@ func Text(saved string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text = lineEnds.Replace(text)
+	// Files that were joined keep their marks.
+	text = strings.ReplaceAll(lineEnds.Replace(text), "\n\ufeff", "\n")
 	for i, r := range text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(text[i:], string(utf8.RuneError)) {
 			return "", fmt.Errorf("%s: this is not UTF-8 text; save the file as UTF-8", Place(text, i))
