@@ -137,6 +137,8 @@ func (m *Memory) takeEdits(stream string, file notefile.File) error {
 			case edit.note == nil:
 			case edit.old != nil && notefile.LostCharacters(edit.old.Content, edit.note.Text):
 				err = brokenFile{fmt.Errorf("line %d, column 1: characters have become question marks: %s", edit.note.Line, notefile.GarbledAdvice)}
+			case edit.old != nil && notefile.ReadAsANSI(edit.old.Content, edit.note.Text):
+				err = brokenFile{fmt.Errorf("line %d, column 1: characters are garbled: %s", edit.note.Line, notefile.GarbledAdvice)}
 			case mayShowErased && !edit.note.At.IsZero():
 				skipped++
 			default:

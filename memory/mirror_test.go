@@ -229,7 +229,7 @@ func TestMirrorLosesNothingToAnotherEncoding(t *testing.T) {
 	r.add(r.workspace, "fact", "Ship the café")
 	r.add(r.workspace, "fact", "部署")
 	good, notes := r.shown(), r.live(r.workspace)
-	for _, changes := range [][]string{{"·", "Â·", "é", "Ã©"}, {"·", "?", "é", "?"}, {"·", ""}, {"部署", "??"}, {"é", "\ufffd"}} {
+	for _, changes := range [][]string{{"·", "Â·", "é", "Ã©"}, {"·", "?", "é", "?"}, {"·", ""}, {"部署", "??"}, {"é", "\ufffd"}, {"é", "Ã©"}, {"部署", "éƒ¨ç½²"}} {
 		garbled := strings.NewReplacer(changes...).Replace(good) + "- typed\n"
 		r.save(garbled)
 		expect.Equal(t, "entries", r.live(r.workspace), notes)

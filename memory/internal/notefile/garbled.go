@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 )
 
 // GarbledAdvice ends the message about a file whose characters an editor has changed.
@@ -48,6 +50,20 @@ func LostCharacters(text, saved string) bool {
 	others := func(s string) int { return utf8.RuneCountInString(s) - standIns(s) }
 	gained, lost := standIns(saved)-standIns(text), others(text)-others(saved)
 	return lost > 0 && gained >= lost && slices.Equal(strings.Fields(asciiPart(text)), strings.Fields(asciiPart(saved)))
+}
+
+// ReadAsANSI reports whether saved is text's bytes read as Windows-1252. That is what is left in a garbled file once
+// a person has put its "·" back.
+func ReadAsANSI(text, saved string) bool {
+	var misread strings.Builder
+	for _, b := range []byte(text) {
+		r := charmap.Windows1252.DecodeByte(b)
+		if r == utf8.RuneError {
+			r = rune(b) // Windows reads an unassigned byte as a control character
+		}
+		misread.WriteRune(r)
+	}
+	return misread.String() != text && slices.Equal(strings.Fields(misread.String()), strings.Fields(saved))
 }
 
 // asciiPart returns the characters of text that every encoding keeps, and that none puts in the place of others.
