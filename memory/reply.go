@@ -46,6 +46,8 @@ type proposal struct {
 	Scope      string    `json:"scope"`
 	Messages   looseList `json:"messages"`
 	Supersedes looseList `json:"supersedes"`
+	// Role marks a chat message, which a weak model may write in the place of an entry.
+	Role string `json:"role"`
 }
 
 type distillation struct {
@@ -170,6 +172,9 @@ func (d distillation) cleaned() distillation {
 	clean := distillation{Retire: d.Retire[:min(len(d.Retire), maxProposals)], Summary: session.Cut(strings.TrimSpace(d.Summary), maxSummary)}
 	for _, p := range d.Entries {
 		p.Kind, p.Scope = strings.ToLower(strings.TrimSpace(p.Kind)), strings.ToLower(strings.TrimSpace(p.Scope))
+		if p.Role != "" && p.Kind == "" {
+			continue
+		}
 		if !slices.Contains(kinds, p.Kind) {
 			p.Kind = "fact"
 		}

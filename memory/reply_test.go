@@ -32,6 +32,8 @@ var replies = [][2]string{
 	{`Sorry, I can't help with that.`, errNoEntries.Error()},
 	{``, errNoEntries.Error()},
 	{`To do: - [ ] write tests`, errNoEntries.Error()},
+	{`[{"role":"assistant","content":"Sorry, I can't help"}]`, errNoEntries.Error()},
+	{`[{"kind":"fact","role":"user","content":"a"}]`, "fact a []"},
 	{`["a","b"]`, errNoEntries.Error()},
 	{`{"entries":[{"kind":"...","content":"..."}],"retire":["..."]}`, errNoEntries.Error()},
 	{`[{"content":"a","tags":[]},{"content":"cut sh`, errBrokenJSON.Error()},
