@@ -44,19 +44,21 @@ func (s *Set) projectInstructions(session *engine.Session, folders []string) []e
 		return nil
 	}
 	defer scope.Close()
-	reader := instructions.NewReader(scope)
-	var sections, refs []string
+	reader := instructions.NewReader(scope, toldInstructions(session))
+	var sections, refs, allIncluded []string
 	for _, path := range paths { // nearest first, which is their claim to the room
-		if section := s.readInstructions(reader, path); section != "" {
+		if section, included := s.readInstructions(reader, path); section != "" {
 			sections = append(sections, section)
 			refs = append(refs, path)
+			allIncluded = append(allIncluded, included...)
 		}
 	}
 	if len(sections) == 0 {
 		return nil
 	}
 	slices.Reverse(sections)
-	slices.Reverse(refs)
+	slices.Reverse(refs) // a rerun takes the first for the outermost
+	refs = append(refs, allIncluded...)
 	content := "The project's instructions. Where files disagree, the later one holds.\n\n" + strings.Join(sections, "\n\n")
 	return []events.ContextInjected{{Kind: instructionsKind, Content: content, Refs: refs}}
 }
@@ -83,15 +85,16 @@ func (s *Set) folderInstructions(session *engine.Session, folders []string) (mes
 		return nil
 	}
 	defer scope.Close()
-	reader := instructions.NewReader(scope)
+	reader := instructions.NewReader(scope, toldInstructions(session))
 	for _, path := range paths {
 		// A dependency's instructions are its own authors', and not the project's.
 		if scope.IsDependency(sandbox.Physical(session.Cwd), filepath.Dir(path)) {
 			continue
 		}
-		if section := s.readInstructions(reader, path); section != "" {
+		if section, included := s.readInstructions(reader, path); section != "" {
 			content := "The project's instructions for one folder. There, they hold over the others.\n\n" + section
-			messages = append(messages, events.ContextInjected{Kind: instructionsKind, Content: content, Refs: []string{path}})
+			refs := append([]string{path}, included...)
+			messages = append(messages, events.ContextInjected{Kind: instructionsKind, Content: content, Refs: refs})
 		}
 	}
 	return messages
@@ -133,18 +136,14 @@ func touchedFolders(call engine.Call) (folders []string) {
 	return slices.Compact(folders)
 }
 
+// toldInstructions returns a test for the files that a session's history has.
+func toldInstructions(session *engine.Session) func(path string) bool {
+	return func(path string) bool { return session.WasTold(instructionsKind, path) }
+}
+
 func (s *Set) untoldInstructions(session *engine.Session, folders []string) (paths []string) {
-	told := map[string]bool{}
-	for message := range session.Told(instructionsKind) {
-		for _, path := range message.Refs {
-			told[filepath.Dir(path)] = true
-		}
-	}
 	for _, folder := range folders {
-		if told[folder] {
-			continue
-		}
-		if path := s.instructions.In(folder); path != "" {
+		if path := s.instructions.In(folder); path != "" && !session.WasTold(instructionsKind, path) {
 			paths = append(paths, path)
 		}
 	}
@@ -159,10 +158,10 @@ func (s *Set) openProject(session *engine.Session) (*reach.Scope, error) {
 	return s.open(session, reach.Rules{Workspace: project, DataDir: s.config.DataDir, Protected: s.config.Protected, Guard: s.places.readGuard(project)})
 }
 
-func (s *Set) readInstructions(reader *instructions.Reader, path string) string {
-	section, err := reader.Read(path)
+func (s *Set) readInstructions(reader *instructions.Reader, path string) (section string, included []string) {
+	section, included, err := reader.Read(path)
 	if err != nil {
 		s.config.Logger.Warn("a project's instructions are left out", "path", path, "reason", err)
 	}
-	return section
+	return section, included
 }

@@ -138,3 +138,26 @@ func TestAFoldersInstructionsComeOnceWhenAToolTouchesIt(t *testing.T) {
 		t.Errorf("told: %q", told)
 	}
 }
+
+func TestAnIncludedFileComesOnce(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, deskConfig{})
+	d.put("CLAUDE.md", "Use tabs. @billing/AGENTS.md @shop/style.md", "billing/AGENTS.md", "Use cents.", "billing/a.py", "",
+		"shop/style.md", "Be brief.", "shop/CLAUDE.md", "No carts. @../CLAUDE.md @style.md", "shop/a.py", "")
+	d.start(engine.CreateRequest{})
+	d.Restart()
+	d.step(readCall("billing/a.py"), readCall("shop/a.py"))
+	told := strings.Join(d.instructions(), "")
+	for _, rule := range []string{"Use tabs.", "Use cents.", "Be brief.", "No carts."} {
+		expect.Equal(t, "copies of "+rule, strings.Count(told, rule), 1)
+	}
+}
+
+func TestAFoldersInstructionsComeWholeAfterAnIncludeCutThem(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, deskConfig{})
+	d.put("AGENTS.md", "@long.md @billing/AGENTS.md", "long.md", strings.Repeat("x", 32_000), "billing/AGENTS.md", "Use cents.", "billing/a.py", "")
+	d.start(engine.CreateRequest{})
+	d.step(readCall("billing/a.py"))
+	expect.Equal(t, "copies", strings.Count(strings.Join(d.instructions(), ""), "Use cents."), 1)
+}

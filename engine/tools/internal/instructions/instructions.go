@@ -26,24 +26,33 @@ const (
 // Reader reads the files of one message, each once, within that message's room.
 type Reader struct {
 	scope *reach.Scope
+	told  func(path string) bool
 	used  int
 	tries int
 	seen  []string
+	// included are the files that the latest Read included whole.
+	included []string
 }
 
-// NewReader returns a reader of what scope allows.
-func NewReader(scope *reach.Scope) *Reader { return &Reader{scope: scope} }
+// NewReader returns a reader of what scope allows. It includes no file that an earlier message has told.
+func NewReader(scope *reach.Scope, told func(path string) bool) *Reader {
+	return &Reader{scope: scope, told: told}
+}
 
 // Read returns a file's text under a heading, followed by the files that it includes. It is "" for a file that is
-// blank, or was read already.
-func (r *Reader) Read(path string) (string, error) { return r.read(path, 0) }
+// blank, or was read already. It also returns the paths of the included files that were not cut.
+func (r *Reader) Read(path string) (text string, included []string, err error) {
+	r.included = nil
+	text, err = r.read(path, 0)
+	return text, r.included, err
+}
 
 func (r *Reader) read(path string, depth int) (string, error) {
 	f, err := r.scope.ForReading(path)
 	if err != nil {
 		return "", err
 	}
-	if slices.Contains(r.seen, f.Path) {
+	if slices.Contains(r.seen, f.Path) || depth > 0 && (r.told(path) || r.told(f.Path)) {
 		return "", nil
 	}
 	r.seen = append(r.seen, f.Path)
@@ -66,6 +75,8 @@ func (r *Reader) read(path string, depth int) (string, error) {
 	sections := []string{heading + kept}
 	if kept != text || f.Info.Size() > enough {
 		sections[0] += "\n[The rest of this file is cut.]"
+	} else if depth > 0 {
+		r.included = append(r.included, path)
 	}
 	for _, name := range includes(kept) {
 		if section := r.include(filepath.Dir(f.Path), name, depth+1); section != "" {
@@ -78,7 +89,7 @@ func (r *Reader) read(path string, depth int) (string, error) {
 // include returns an included file. What follows an @ may as well be a person or a package, so only a Markdown
 // file is missed aloud.
 func (r *Reader) include(folder, name string, depth int) (section string) {
-	path := name
+	path := filepath.Clean(name)
 	if !filepath.IsAbs(name) {
 		path = filepath.Join(folder, name)
 	}
