@@ -108,19 +108,23 @@ func (r *Reader) include(folder, name string, depth int) (section string) {
 }
 
 var (
-	fence    = regexp.MustCompile("^\\s*(```|~~~)")
-	codeSpan = regexp.MustCompile("`[^`]*`")
-	mention  = regexp.MustCompile(`(?:^|[\s(*：，])@((?:\\ |[^\s，。；）])+)`)
+	fence    = regexp.MustCompile("^\\s*(?:[-*+] +|\\d+[.)] +)?(`{3,}|~{3,})([^`]*)$")
+	codeSpan = regexp.MustCompile("```.*?```|``.*?``|`[^`]*`")
+	mention  = regexp.MustCompile(`(?:^|[\s(*：，、；。（])@((?:\\ |[^\s，、。；（）])+)`)
 )
 
 // includes returns the paths that a Markdown text names as @path, outside code.
 func includes(text string) (names []string) {
-	fenced := false
+	opening := "" // the fence of the block that the line is in
 	for line := range strings.Lines(text) {
-		if fence.MatchString(line) {
-			fenced = !fenced
+		switch match := fence.FindStringSubmatch(line); {
+		case match == nil:
+		case opening == "":
+			opening = match[1]
+		case strings.HasPrefix(match[1], opening) && strings.TrimSpace(match[2]) == "":
+			opening = ""
 		}
-		if fenced {
+		if opening != "" {
 			continue
 		}
 		for _, match := range mention.FindAllStringSubmatch(codeSpan.ReplaceAllString(line, "`"), -1) {

@@ -8,12 +8,17 @@ import (
 )
 
 var mentions = map[string][]string{
-	"@a.md":                               {"a.md"},
-	"See @rules/a.md, and (@../b.md).":    {"rules/a.md", "../b.md"},
-	"- **@a.md**\n见：@规则.md。":              {"a.md", "规则.md"},
-	`@my\ rules.md`:                       {"my rules.md"},
-	"Mail me@example.com, or `run @a.md`": nil,
-	"```\n@a.md\n```\n@b.md":              {"b.md"},
+	"@a.md":                                   {"a.md"},
+	"See @rules/a.md, and (@../b.md).":        {"rules/a.md", "../b.md"},
+	"- **@a.md**\n见：@规则.md。":                  {"a.md", "规则.md"},
+	`@my\ rules.md`:                           {"my rules.md"},
+	"Mail me@example.com, or `run @a.md`":     nil,
+	"```\n@a.md\n```\n@b.md":                  {"b.md"},
+	"```make``` builds, ``@a.md`` not\n@b.md": {"b.md"},
+	"````md\n```\n@a.md\n````\n@b.md":         {"b.md"},
+	"~~~\n```\n@a.md\n~~~\n@b.md":             {"b.md"},
+	"1. ```sh\n   @a.md\n   ```\n@b.md":       {"b.md"},
+	"见 @a.md、@b.md（@c.md）":                    {"a.md", "b.md", "c.md"},
 }
 
 func TestIncludes(t *testing.T) {
