@@ -161,3 +161,14 @@ func TestAFoldersInstructionsComeWholeAfterAnIncludeCutThem(t *testing.T) {
 	d.step(readCall("billing/a.py"))
 	expect.Equal(t, "copies", strings.Count(strings.Join(d.instructions(), ""), "Use cents."), 1)
 }
+
+func TestInstructionsInAnotherEncodingAreMarked(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, deskConfig{})
+	d.put("AGENTS.md", "Use tabs. \xbf\xe2\xb4\xe6", "shop/AGENTS.md", "Look out for \uFFFD.")
+	d.start(engine.CreateRequest{})
+	d.step(readCall("shop/AGENTS.md"))
+	if told := d.instructions(); len(told) != 2 || !fitsOutline(told[0], "…Use tabs.…is not UTF-8…") || strings.Contains(told[1], "UTF-8") {
+		t.Errorf("told: %q", told)
+	}
+}

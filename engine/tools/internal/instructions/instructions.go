@@ -68,7 +68,7 @@ func (r *Reader) read(path string, depth int) (string, error) {
 	case text == "":
 		return "", nil
 	case strings.ContainsRune(text, 0):
-		return heading + "[Left out: it is not text. Save it as UTF-8.]", nil
+		return heading + "[Left out: it is not text. Tell the user to save it as UTF-8.]", nil
 	}
 	kept := spill.Head(text, maxBytes-r.used)
 	r.used += len(kept)
@@ -77,6 +77,9 @@ func (r *Reader) read(path string, depth int) (string, error) {
 		sections[0] += "\n[The rest of this file is cut.]"
 	} else if depth > 0 {
 		r.included = append(r.included, path)
+	}
+	if strings.Contains(kept, "\uFFFD") && !strings.Contains(raw, "\uFFFD") {
+		sections[0] += "\n[This file is not UTF-8, and \uFFFD stands for text that is lost. Tell the user to save it as UTF-8.]"
 	}
 	for _, name := range includes(kept) {
 		if section := r.include(filepath.Dir(f.Path), name, depth+1); section != "" {
