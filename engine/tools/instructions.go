@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/ignore"
@@ -69,7 +72,7 @@ func (s *Set) addFolderInstructions(tool *engine.Tool) {
 	tool.Run = func(ctx context.Context, call engine.Call) (engine.Result, error) {
 		result, err := run(ctx, call)
 		if err == nil {
-			result.Context = s.folderInstructions(call.Session, touchedFolders(call))
+			result.Context = s.folderInstructions(call.Session, touchedFolders(tool.Name, call))
 		}
 		return result, err
 	}
@@ -101,10 +104,10 @@ func (s *Set) folderInstructions(session *engine.Session, folders []string) (mes
 }
 
 // touchedFolders returns the folders below the session's directory that lead to the paths in a call, outermost first.
-func touchedFolders(call engine.Call) (folders []string) {
+func touchedFolders(tool string, call engine.Call) (folders []string) {
 	var arguments struct {
-		File                   string `json:"file_path"`
-		Path, Workdir, Command string
+		File                            string `json:"file_path"`
+		Path, Workdir, Command, Pattern string
 	}
 	_ = json.Unmarshal(call.Arguments, &arguments) // the tool has taken them
 	top := sandbox.Physical(call.Session.Cwd)
@@ -115,8 +118,12 @@ func touchedFolders(call engine.Call) (folders []string) {
 		return filepath.Join(base, name)
 	}
 	paths := []string{from(top, cmp.Or(arguments.File, arguments.Path, arguments.Workdir))}
-	words := strings.FieldsFunc(arguments.Command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`'";&|<>()=*`, r) })
-	for _, word := range words[:min(len(words), maxCommandWords)] {
+	words := commandWords(arguments.Command)
+	if tool == "glob" {
+		base, _ := doublestar.SplitPattern(arguments.Pattern)
+		words = append(words, base)
+	}
+	for _, word := range words {
 		paths = append(paths, from(paths[0], word))
 	}
 	for _, path := range paths {
@@ -134,6 +141,18 @@ func touchedFolders(call engine.Call) (folders []string) {
 	}
 	slices.Sort(folders)
 	return slices.Compact(folders)
+}
+
+var quotedText = regexp.MustCompile(`"[^"]*"|'[^']*'`)
+
+// commandWords returns what may be paths in a command. Quoted text may be one path, or a command of its own.
+func commandWords(command string) []string {
+	words := strings.FieldsFunc(command, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`'";&|<>()=*`, r) })
+	words = words[:min(len(words), maxCommandWords)]
+	for _, quoted := range quotedText.FindAllString(command, maxCommandWords) {
+		words = append(words, quoted[1:len(quoted)-1])
+	}
+	return words
 }
 
 // toldInstructions returns a test for the files that a session's history has.

@@ -172,3 +172,14 @@ func TestInstructionsInAnotherEncodingAreMarked(t *testing.T) {
 		t.Errorf("told: %q", told)
 	}
 }
+
+func TestAGlobPatternAndAQuotedPathTouchTheirFolders(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, deskConfig{})
+	d.put("billing/AGENTS.md", "Use cents.", "my shop/AGENTS.md", "No carts.", "my shop/a.py", "", "other/AGENTS.md", "UNWANTED")
+	d.start(engine.CreateRequest{Permissions: events.FullAccess})
+	d.step(toolCall("glob", "pattern", "billing/**/*.py"), toolCall("grep", "pattern", "other/.*"), toolCall("bash", "command", `cat "my shop/a.py"`))
+	if told := d.instructions(); len(told) != 2 || !fitsOutline(strings.Join(told, ""), "…Use cents.…No carts.") {
+		t.Errorf("told: %q", told)
+	}
+}
