@@ -3,6 +3,7 @@ package tools_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -50,6 +51,16 @@ func TestGlobSkipsWhatGitIgnores(t *testing.T) {
 		gives(toolCall("glob", "pattern", "node_modules/p007/*"), "node_modules/p007/README.md\n[Files: 1.]"),
 		gives(toolCall("glob", "pattern", "*.md", "path", "node_modules"), "…[Files: 120.…"),
 	)
+}
+
+func TestASearchFindsTrackedFilesThatAPatternMatches(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, deskConfig{})
+	d.put(".gitignore", "dist/\n", "dist/kept.md", "", "dist/built.md", "")
+	git := exec.Command("sh", "-c", "git init -q && git add -f dist/kept.md")
+	git.Dir, git.Env = d.Cwd, []string{"PATH=" + os.Getenv("PATH")}
+	expect.NoError(t, git.Run())
+	d.expect(gives(toolCall("glob", "pattern", "*.md"), "dist/kept.md\n[Files: 1.]\n[Left out, as git ignores them: dist/built.md. To…"))
 }
 
 func TestGrep(t *testing.T) {
