@@ -102,7 +102,7 @@ func textOf(source string) (text string, ok bool) {
 }
 
 var (
-	unquotedWithHash = regexp.MustCompile(`(?s)^(?:\s*[^\s"'|>#].*?\s#(.?)|#(\S))`)
+	unquotedWithHash = regexp.MustCompile(`(?s)^(?:\s*[^\s"'|>#].*?\s#(.?)|\s*#(\S))`)
 	commentLine      = regexp.MustCompile(`(?m)^\s*# .*`)
 )
 

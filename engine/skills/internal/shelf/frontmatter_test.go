@@ -51,6 +51,8 @@ var descriptions = map[string]string{
 	"Use for issue #12 and its like.":          "Use for issue #12 and its like.",
 	"For C# and bug # 7,\n  # a note\n  or #8": "For C# and bug # 7, or #8",
 	"#12 and its like":                         "#12 and its like",
+	"\n  #12 and\n  its like":                  "#12 and its like",
+	"\n  # a note\n  the text":                 "the text",
 	`"Quoted #1" # a comment`:                  "Quoted #1",
 	"> # a comment\n  folded #2":               "folded #2",
 }
