@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/remotetask/remote-task/events/eventstest/expect"
@@ -36,4 +37,19 @@ func TestEachGenerationConnectsAndIsProbedAtMostOnce(t *testing.T) {
 func TestAnHTTPServerOfBothGenerationsGetsTheNewer(t *testing.T) {
 	t.Parallel()
 	expect.Contains(t, watch(t, overStatelessHTTP(t)).awaitLog("listed"), "protocol="+discoverVersion)
+}
+
+func TestAServerThatAsksForASlashGetsItAtTheConfiguredHost(t *testing.T) {
+	t.Parallel()
+	other := imitate(t, oldVersion, nil)
+	web := imitate(t, oldVersion, func(w http.ResponseWriter, r *http.Request, _ message) bool {
+		if r.URL.Path == "/mcp/" {
+			return false
+		}
+		http.Redirect(w, r, other.URL+"/mcp/", http.StatusTemporaryRedirect)
+		return true
+	})
+	expect.Equal(t, "result", watch(t, Server{URL: web.URL + "/mcp"}).call("say", saying("one")), "one")
+	expect.Equal(t, "requests", web.asked(), "initialize initialize tools/list tools/call")
+	expect.Equal(t, "requests to the redirect's host", other.asked(), "")
 }

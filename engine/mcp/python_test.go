@@ -33,9 +33,6 @@ func TestPythonServers(t *testing.T) {
 			if c.mode != "stdio" {
 				port, stop = servePython(t, python, c.mode, "0")
 				server = Server{URL: "http://127.0.0.1:" + port + "/mcp"}
-				if c.release == "1.9.2" {
-					server.URL += "/"
-				}
 			}
 			w := watch(t, server)
 			t.Log(w.awaitLog("MCP server"))
