@@ -126,7 +126,7 @@ func (f *Files) capture(
 	ctx context.Context, turn *scanTurn, s *engine.Session, last checkpoint, ended *suspect,
 ) (now checkpoint, news []events.Data, err error) {
 	now = checkpoint{seq: last.seq, dir: s.Cwd, scannedInTurn: s.Turn}
-	now.tree, err = f.snapshotInTurn(ctx, turn, s, func(found *tree.Tree) (named []string, err error) {
+	now.tree, err = f.snapshotInTurn(ctx, turn, s, last.loadedAt, func(found *tree.Tree) (named []string, err error) {
 		if last.dir == s.Cwd && last.problem == "" {
 			changes := tree.Diff(last.tree, found)
 			last.empty.mark(changes)

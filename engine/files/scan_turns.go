@@ -56,11 +56,11 @@ func (t *scanTurn) take(ctx context.Context) error {
 	}
 }
 
-// sharedScan returns what another's scan found, if that is as good as one of the turn's own, or nil.
-func (t *scanTurn) sharedScan() *tree.Tree {
+// sharedScan returns what the last scan found, if it began after since and is as good as a new one, or nil.
+func (t *scanTurn) sharedScan(since time.Time) *tree.Tree {
 	t.scanTurns.mu.Lock()
 	defer t.scanTurns.mu.Unlock()
-	if q := t.queue; q.scannedAt.After(t.askedAt) && q.scannedAt.After(q.changedAt) {
+	if q := t.queue; q.scannedAt.After(t.askedAt) && q.scannedAt.After(q.changedAt) && q.scannedAt.After(since) {
 		return q.found
 	}
 	return nil

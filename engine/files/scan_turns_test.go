@@ -2,13 +2,17 @@ package files_test
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/files"
+	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest/expect"
 )
 
 const crowd, crowdCalls = 6, 8
@@ -61,4 +65,36 @@ func TestASharedScanHasWhatACommandHasJustWritten(t *testing.T) {
 			t.Errorf("what %s wrote is not recorded", callID)
 		}
 	})
+}
+
+func TestAScanIsNotUsedAfterAnotherNodesLaterCheckpoint(t *testing.T) {
+	r := newRig(t, files.Config{})
+	r.write("gone", "x")
+	s := r.idleSession()
+	// The other node's commit comes after this one's scan, and before its commit.
+	otherNode := func(tx *engine.Tx) error {
+		for !r.isStored("the command's") && t.Context().Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		tx.Emit(s.ID, &events.FilesRecorded{Changes: []events.FileChange{{Path: "gone"}}})
+		return os.Remove(r.Cwd + "/gone")
+	}
+	committed := make(chan error, 1)
+	r.around(s, "command", engine.AnyFiles, func() engine.Result {
+		r.write("made", "the command's")
+		locked := make(chan struct{})
+		go func() {
+			committed <- r.Engine.Update(t.Context(), s.ID, func(tx *engine.Tx) error {
+				close(locked)
+				if _, err := tx.Session(s.ID); err != nil {
+					return err
+				}
+				return otherNode(tx)
+			})
+		}()
+		<-locked
+		return engine.Result{}
+	})
+	expect.NoError(t, <-committed)
+	expect.Equal(t, "rows", r.byCall(s.ID), []string{"command made"})
 }

@@ -48,12 +48,14 @@ func (f *Files) snapshot(ctx context.Context, stream, dir string, hold func(*tre
 	return nil, errors.New("the files' content was swept as fast as it was stored")
 }
 
-// snapshotInTurn is snapshot for a session. With its directory's turn, it shares scans.
-func (f *Files) snapshotInTurn(ctx context.Context, turn *scanTurn, s *engine.Session, hold func(*tree.Tree) ([]string, error)) (*tree.Tree, error) {
+// snapshotInTurn is snapshot for a session. With its directory's turn, it shares scans that began after since.
+func (f *Files) snapshotInTurn(
+	ctx context.Context, turn *scanTurn, s *engine.Session, since time.Time, hold func(*tree.Tree) ([]string, error),
+) (*tree.Tree, error) {
 	if turn == nil || turn.dir != s.Cwd { // the session may have moved while it waited
 		return f.snapshot(ctx, s.ID, s.Cwd, hold)
 	}
-	if found := turn.sharedScan(); found != nil {
+	if found := turn.sharedScan(since); found != nil {
 		if whole, err := f.holdTree(found, hold); whole || err != nil {
 			return found, err
 		}

@@ -3,6 +3,7 @@ package files
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/files/internal/tree"
@@ -23,6 +24,8 @@ type checkpoint struct {
 	empty emptyFolders
 	// scannedInTurn is the turn in which this process last scanned the whole directory for the session, or 0.
 	scannedInTurn int
+	// loadedAt is set if it was read from the log. Another node may have made it, so only a later scan is as new.
+	loadedAt time.Time
 }
 
 // timeline yields a session's events about its files, up to through, inherited ones first.
@@ -65,6 +68,7 @@ func (f *Files) lastCheckpoint(ctx context.Context, s *engine.Session) (checkpoi
 	}
 	last, err := f.checkpointAt(ctx, s.ID, s.FilesSeq)
 	if err == nil {
+		last.loadedAt = time.Now()
 		f.latest.Add(s.ID, last)
 	}
 	return last, err
