@@ -84,7 +84,7 @@ func (tx *Tx) resultDigest(req *AnswerRequest) string {
 func (tx *Tx) answerClosed(s *Session, req *AnswerRequest) error {
 	why := ""
 	if req.Result != nil {
-		closed, err := tx.findClosed(s, req.ID)
+		closed, err := tx.Store().ClosedWait(s.ID, req.ID)
 		switch {
 		case err != nil:
 			return err
@@ -100,15 +100,4 @@ func (tx *Tx) answerClosed(s *Session, req *AnswerRequest) error {
 		}
 	}
 	return Refuse(Conflict, "request-closed", "the session has no open request %.80q%s", req.ID, why)
-}
-
-// findClosed returns how a wait ended, or nil. It reads the log, so that states needn't keep every past wait.
-func (tx *Tx) findClosed(s *Session, id string) (*events.WaitClosed, error) {
-	all, err := tx.Events(s)
-	for _, e := range all {
-		if closed, ok := e.Data.(*events.WaitClosed); ok && closed.ID == id {
-			return closed, nil
-		}
-	}
-	return nil, err
 }

@@ -95,6 +95,10 @@ func TestAnswersToAClientCall(t *testing.T) {
 	r.Restart()
 	expect.NoError(t, sendResult(t, r, waits[0], `{"result": ""}`))
 	mentions(t, fmt.Sprint(sendResult(t, r, waits[0], `{"result": "other"}`)), "another answer")
+	for _, unknown := range []string{"none", "%", "\x00"} {
+		_, err := r.Engine.Answer(t.Context(), id, engine.AnswerRequest{ID: unknown, Result: []byte(`""`)})
+		expect.Equal(t, "an unknown request", code(err), "request-closed")
+	}
 	expect.Equal(t, "as an error", code(sendResult(t, r, waits[0], `{"result": "", "isError": true}`)), "request-closed")
 	expect.Equal(t, "seq", r.Status(id).Seq, seq)
 }
