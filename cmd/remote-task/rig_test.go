@@ -74,6 +74,7 @@ func newRig(t *testing.T, config ...string) *rig {
 
 func newRigIn(t *testing.T, home string, config ...string) *rig {
 	t.Helper()
+	eventstest.AvoidMidnight()
 	r := &rig{t: t, model: modeltest.New(t), home: home}
 	r.dataDir = filepath.Join(r.home, "data")
 	r.config = r.write("config.yaml", fmt.Sprintf(

@@ -65,6 +65,9 @@ type Rig struct {
 	doctored bool
 }
 
+// noon is where every rig's clock starts, so that no test meets midnight by chance, or has two rigs on different days.
+var noon = time.Now().UTC().Truncate(24 * time.Hour).Add(12 * time.Hour)
+
 // New starts a rig. The test's cleanup shuts it down and runs Check.
 func New(t testing.TB, config Config) *Rig {
 	t.Helper()
@@ -78,8 +81,7 @@ func New(t testing.TB, config Config) *Rig {
 		r.must(os.WriteFile(filepath.Join(r.DataDir, sqlite.FileName), blank, 0o600))
 	}
 
-	// The clock starts at noon, so that no test meets midnight by chance.
-	r.offset.Store(int64(time.Until(time.Now().UTC().Truncate(24 * time.Hour).Add(12 * time.Hour))))
+	r.offset.Store(int64(time.Until(noon)))
 	r.open()
 	t.Cleanup(func() {
 		defer func() { r.must(r.life.closeStore()) }()

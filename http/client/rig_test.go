@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine/workspaces"
+	"github.com/remotetask/remote-task/events/eventstest"
 
 	"github.com/remotetask/remote-task/engine"
 	"github.com/remotetask/remote-task/engine/delegation/future"
@@ -37,6 +38,7 @@ func apiOptions(e *engine.Engine) api.Options {
 
 // startDemo serves the demo provider and the real tools on a loopback port.
 func startDemo() (url string, stop func()) {
+	eventstest.AvoidMidnight()
 	dir := got(os.MkdirTemp("", "client-example"))
 	data := filepath.Join(dir, "data")
 	store := got(projections.Open(context.Background(), data, tools.Projections...))

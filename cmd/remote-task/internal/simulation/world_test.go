@@ -16,6 +16,7 @@ import (
 	"github.com/remotetask/remote-task/engine/model"
 	"github.com/remotetask/remote-task/engine/model/modeltest"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/events/sqlite"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -49,6 +50,7 @@ type world struct {
 var errAbandoned = errors.New("the run is abandoned")
 
 func simulate(t *testing.T, template []byte, p plan) (w *world) {
+	eventstest.AvoidMidnight()
 	w = &world{plan: p, replies: p.replies, met: map[string]int{}}
 	defer func() {
 		if cause := recover(); cause != nil && cause != any(errAbandoned) {

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine/model/modeltest"
+	"github.com/remotetask/remote-task/events/eventstest"
 	"github.com/remotetask/remote-task/events/eventstest/expect"
 	"github.com/remotetask/remote-task/http/client"
 )
@@ -52,6 +53,7 @@ func newBinaryRigSpeaking(t *testing.T, token, protocol string) *binaryRig {
 	t.Helper()
 	program, err := buildProgram()
 	expect.NoError(t, err)
+	eventstest.AvoidMidnight()
 	home := t.TempDir()
 	r := &binaryRig{model: modeltest.New(t), tokenFile: filepath.Join(home, "token")}
 	config := filepath.Join(home, "config.yaml")

@@ -30,6 +30,7 @@ import (
 	"github.com/remotetask/remote-task/engine/tools"
 	"github.com/remotetask/remote-task/engine/tools/jobs"
 	"github.com/remotetask/remote-task/events"
+	"github.com/remotetask/remote-task/events/eventstest"
 	api "github.com/remotetask/remote-task/http"
 	"github.com/remotetask/remote-task/memory"
 	"github.com/remotetask/remote-task/projections"
@@ -104,6 +105,7 @@ func newRig(t testing.TB, token string) *rig {
 	if token != "" {
 		options.Token = func() (string, error) { return token, nil }
 	}
+	eventstest.AvoidMidnight()
 	var set *tools.Set
 	below := enginetest.New(t, enginetest.Config{
 		Projections: append([]projections.Projection{memory.Projection, agents.Projection}, tools.Projections...),
