@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/engine/internal/spill"
 	"github.com/remotetask/remote-task/events"
 )
@@ -62,7 +63,7 @@ func (e *Engine) purgeSavedResults() error {
 	for _, folder := range folders {
 		status, failure := e.store.Status(folder.Name())
 		if status != nil && status.Erased {
-			failure = os.RemoveAll(spill.Dir(e.options.DataDir, folder.Name()))
+			failure = remove.Tree(spill.Dir(e.options.DataDir, folder.Name()))
 		}
 		err = errors.Join(err, failure)
 	}

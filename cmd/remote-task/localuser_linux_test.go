@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/remotetask/remote-task/events/eventstest/expect"
+	"github.com/remotetask/remote-task/http/client"
 )
 
 // These users need no accounts.
@@ -104,4 +105,17 @@ func TestATokenAdmitsAnotherUser(t *testing.T) {
 	other.do(401, "GET /sessions", "")
 	other.header.Set("Authorization", "Bearer dummy-token")
 	other.do(200, "GET /sessions", "")
+}
+
+// Root could remove them as they are.
+func TestAWorkspaceIsDeletedWithItsReadOnlyFolders(t *testing.T) {
+	t.Parallel()
+	owner := clientOfUser(t, serveAsUser(t, "127.0.0.1:0"), serverUID)
+	made := call[struct{ Workspace client.Workspace }](owner, 201, "POST /workspaces", `{"name":"shop"}`).Workspace
+	owner.do(200, "PUT /workspaces/"+made.ID+"/files/module/go.mod", "module shop")
+	expect.NoError(t, os.Chmod(filepath.Join(made.Path, "module"), 0o555))
+
+	owner.do(200, "DELETE /workspaces/"+made.ID+"?files=true", "")
+	_, err := os.Lstat(made.Path)
+	expect.Equal(t, "it is gone", os.IsNotExist(err), true)
 }

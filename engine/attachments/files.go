@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/events"
 )
 
@@ -94,7 +95,7 @@ func (a *Attachments) purge() error {
 	for _, folder := range folders {
 		used, failure := a.isUsed(folder.Name())
 		if !used && failure == nil {
-			failure = os.RemoveAll(filepath.Join(a.dir, folder.Name()))
+			failure = remove.Tree(filepath.Join(a.dir, folder.Name()))
 		}
 		err = errors.Join(err, failure)
 	}

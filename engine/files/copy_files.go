@@ -16,6 +16,7 @@ import (
 
 	"github.com/remotetask/remote-task/engine/files/internal/place"
 	"github.com/remotetask/remote-task/engine/files/internal/tree"
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/engine/internal/worktree"
 	"github.com/remotetask/remote-task/events"
 )
@@ -185,17 +186,10 @@ func clearCopy(folder string) error {
 	if err == nil && len(savedIndex) > 0 {
 		err = os.WriteFile(folder+indexSuffix, savedIndex, 0o600)
 	}
-	if err != nil || os.RemoveAll(folder) == nil {
+	if err != nil {
 		return err
 	}
-	// Some toolchains leave folders that can't be written.
-	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700) //nolint:gosec // it is a folder
-		}
-		return nil
-	})
-	return os.RemoveAll(folder)
+	return remove.Tree(folder)
 }
 
 func syncFolder(path string) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/events/session"
 )
 
@@ -28,7 +29,7 @@ func (w *Workspaces) DeleteWithFiles(ctx context.Context, id string) error {
 		return err
 	}
 	// The files go first, so that a request that fails halfway can be repeated.
-	if err := os.RemoveAll(workspace.Path); err != nil {
+	if err := remove.Tree(workspace.Path); err != nil {
 		return err
 	}
 	return w.engine.DeleteWorkspace(ctx, id)
@@ -79,7 +80,7 @@ func (w *Workspaces) removeOrphans() {
 		}
 		head, err := w.engine.Store().Head(engine.WorkspaceID(dir))
 		if err == nil && head.Seq == 0 {
-			err = os.RemoveAll(dir)
+			err = remove.Tree(dir)
 		}
 		if err == nil {
 			_ = os.Remove(dir + unregisteredSuffix)

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/engine/internal/transfer"
 )
 
@@ -92,7 +93,7 @@ func (s *stage) move(folderName string, staged map[string]string) error {
 func (s *stage) remove() {
 	_ = s.syncs.Wait()
 	_ = s.folder.Close()
-	_ = os.RemoveAll(filepath.Join(s.dir.Name(), s.folder.Name()))
+	_ = remove.Tree(filepath.Join(s.dir.Name(), s.folder.Name()))
 }
 
 // sweep removes the stages that a crash left in dir. It goes by age, since another node may be at work in a young one.
@@ -103,7 +104,7 @@ func sweep(dir string) {
 			continue
 		}
 		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
+			_ = remove.Tree(filepath.Join(dir, entry.Name()))
 		}
 	}
 }

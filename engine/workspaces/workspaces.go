@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/remotetask/remote-task/engine"
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/engine/internal/transfer"
 	"github.com/remotetask/remote-task/projections"
 )
@@ -107,7 +108,7 @@ func (w *Workspaces) Create(ctx context.Context, req Request) (projections.Works
 	saved, err := w.engine.SaveWorkspace(context.WithoutCancel(ctx), engine.WorkspaceRequest{Path: dir, Title: title, Goal: req.Goal})
 	// The path differs if the same request has finished meanwhile.
 	if err != nil || saved.Path != dir {
-		_ = os.RemoveAll(dir)
+		_ = remove.Tree(dir)
 	}
 	return saved, err
 }
@@ -123,7 +124,7 @@ func (w *Workspaces) makeDirectory(ctx context.Context, dir string, source *Sour
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(staged)
+	defer func() { _ = remove.Tree(staged) }()
 	if source != nil {
 		if err := w.clone(ctx, staged, *source); err != nil {
 			return err

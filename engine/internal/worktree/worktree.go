@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing/format/index"
+
+	"github.com/remotetask/remote-task/engine/internal/remove"
 )
 
 // startFile, beside a worktree's HEAD, holds the commit that its branch began at.
@@ -36,7 +38,7 @@ func (r Repository) Add(folder string, savedIndex []byte) error {
 		}
 	}
 	// A sandbox can only open to a commit the folders that are there.
-	if err := errors.Join(root.RemoveAll(own), root.MkdirAll(own, 0o777), root.MkdirAll("logs", 0o777)); err != nil {
+	if err := errors.Join(remove.TreeIn(root, own), root.MkdirAll(own, 0o777), root.MkdirAll("logs", 0o777)); err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(folder, ".git"), []byte("gitdir: "+filepath.Join(r.commonDir, own)+"\n"), 0o666); err != nil { //nolint:gosec // as git makes it
@@ -111,7 +113,7 @@ func Remove(folder string) (savedIndex []byte, err error) {
 	} else if err := r.deleteRef(root, ref); err != nil {
 		return nil, err
 	}
-	return savedIndex, root.RemoveAll(r.own)
+	return savedIndex, remove.TreeIn(root, r.own)
 }
 
 func (r Repository) deleteRef(root *os.Root, ref string) error {

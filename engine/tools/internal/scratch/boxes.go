@@ -16,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/remotetask/remote-task/engine/internal/remove"
 	"github.com/remotetask/remote-task/engine/tools/sandbox"
 	"github.com/remotetask/remote-task/events"
 )
@@ -235,21 +236,4 @@ func (b *Boxes) Close() {
 }
 
 // removeAll leaves whatever it fails to remove for the next server.
-func removeAll(folder string) {
-	if os.RemoveAll(folder) == nil {
-		return
-	}
-	// Go's module cache, for one, is made of read-only folders.
-	parent, err := os.OpenRoot(filepath.Dir(folder))
-	if err != nil {
-		return
-	}
-	defer parent.Close()
-	_ = fs.WalkDir(parent.FS(), filepath.Base(folder), func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = parent.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(folder)
-}
+func removeAll(folder string) { _ = remove.Tree(folder) }
