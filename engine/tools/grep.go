@@ -20,6 +20,9 @@ const (
 	maxWholeFile = 1 << 20
 )
 
+// noFileIncluded keeps a model from taking a list or a negation in include for proof that the text is nowhere.
+const noFileIncluded = "[Matches: 0, because no file matches include. It is one glob relative to path, such as *.{md,tsx}, and can't exclude files.]"
+
 type grepArguments struct {
 	Pattern        string `json:"pattern"`
 	Path           string `json:"path"`
@@ -51,8 +54,10 @@ func grepFiles(ctx context.Context, call fileCall, arguments grepArguments) (eng
 	if !arguments.IncludeIgnored {
 		walk.Ignored = ignored.add
 	}
+	visited := !start.Info.IsDir()
 	if start.Info.IsDir() {
 		walk.Visit = func(f *reach.File) bool {
+			visited = true
 			_ = search.scan(ctx, f) // one binary or unreadable file doesn't spoil a search of many
 			return !search.full
 		}
@@ -63,6 +68,8 @@ func grepFiles(ctx context.Context, call fileCall, arguments grepArguments) (eng
 	switch {
 	case err != nil:
 		return engine.Result{}, fmt.Errorf("can't search %s: %w", start.Name, err)
+	case !visited && arguments.Include != "":
+		return engine.Result{Content: noFileIncluded + ignored.String()}, nil
 	case search.full:
 		return engine.Result{Content: fmt.Sprintf("%s[There are more than these %d matches; narrow the pattern, path or include.]%s", &search.text, search.count, &ignored)}, nil
 	}

@@ -75,6 +75,9 @@ func TestGrep(t *testing.T) {
 		gives(toolCall("grep", "pattern", "needle", "path", "sub/b.txt"), "sub/b.txt:1: needle\n[Matches: 1.]"),
 		gives(toolCall("grep", "pattern", "^line"), "…many:250: line 250\n[There are more than these 250 matches…"),
 		gives(toolCall("grep", "pattern", "pin"), "long:1: 字…字pin字…字 [part of a long line]\nlong:2: pin\n[Matches: 2.]"),
+		gives(toolCall("grep", "pattern", "needle", "include", "*.go,*.txt"), "[Matches: 0, because no file matches include.…"),
+		gives(toolCall("grep", "pattern", "needle", "include", "!*.go"), "[Matches: 0, because no file matches include.…"),
+		gives(toolCall("grep", "pattern", "thimble", "include", "*.go"), "[Matches: 0.]"),
 		fails(toolCall("grep", "pattern", "("), "missing closing )"),
 		fails(toolCall("grep", "pattern", "a", "path", "fifo"), "not a regular file"),
 	)
