@@ -151,7 +151,8 @@ func (c *changes) forget(stream, id string) (bool, error) {
 func (m *Memory) cleanTags(tags []string) []string {
 	clean := []string{}
 	for _, tag := range tags {
-		if tag = session.Cut(m.redact(strings.TrimSpace(tag)), maxTag); tag != "" && len(clean) < maxTags && !slices.Contains(clean, tag) {
+		tag = m.redact(session.Cut(strings.TrimSpace(tag), maxContent)) // a cut to maxTag could leave half a secret
+		if tag = session.Cut(tag, maxTag); tag != "" && len(clean) < maxTags && !slices.Contains(clean, tag) {
 			clean = append(clean, tag)
 		}
 	}

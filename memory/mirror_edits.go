@@ -170,10 +170,10 @@ func (m *Memory) revisionOf(stream string, file notefile.File) (int64, error) {
 
 // takeNote adds a line that a person wrote, in the place of the entry that it was before, if any.
 func (c *changes) takeNote(stream string, base *baseline, edit lineEdit) error {
-	added := events.MemoryAdded{Kind: typedKind, Content: c.memory.redact(edit.note.Text), Source: "file", CreatedAt: plausibleDate(edit.note.At, c.tx.Now())}
-	if err := (&Note{Kind: added.Kind, Content: added.Content}).check(); err != nil {
+	if err := (&Note{Kind: typedKind, Content: edit.note.Text}).check(); err != nil {
 		return brokenFile{fmt.Errorf("line %d, column 1: %w", edit.note.Line, err)}
 	}
+	added := events.MemoryAdded{Kind: typedKind, Content: c.memory.redact(edit.note.Text), Source: "file", CreatedAt: plausibleDate(edit.note.At, c.tx.Now())}
 	if base.retiredSince[store.TextDigest(added.Content)] {
 		return nil
 	}

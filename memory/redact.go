@@ -3,6 +3,7 @@ package memory
 import (
 	"slices"
 
+	"github.com/remotetask/remote-task/events/session"
 	"github.com/remotetask/remote-task/memory/internal/secrets"
 )
 
@@ -14,6 +15,9 @@ func (m *Memory) redact(text string) string { return secrets.Redact(m.engine.Red
 
 // hasSecret reports whether redacting changes a note's text or one of its tags.
 func (m *Memory) hasSecret(note Note) bool {
-	changes := func(text string) bool { return m.redact(text) != text }
+	changes := func(text string) bool {
+		text = session.Cut(text, maxContent) // an imported tag may have any length
+		return m.redact(text) != text
+	}
 	return changes(note.Content) || slices.ContainsFunc(note.Tags, changes)
 }

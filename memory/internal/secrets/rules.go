@@ -10,8 +10,10 @@ const (
 	value     = `(` + quoted + `|` + bare + `)`
 
 	// variant follows a name that has a value for each environment.
-	variant      = `(?:_?\d|_(?i:prod(?:uction)?|stag(?:e|ing)|dev|test|local|live|old|new))?`
-	passwordName = `(?:pass(?:word|wd|phrase|code)|(?:\b|_)(?:db|pg|mysql|smtp|mail|ssh|ftp|admin|root|user)?(?:pass|pwd|pw)|密码|口令)` + variant
+	variant = `(?:_?\d|_(?i:prod(?:uction)?|stag(?:e|ing)|dev|test|local|live|old|new))?`
+	// account tells a password from another pass, as in first_pass.
+	account      = `(?:db|pg|mysql|smtp|mail|ssh|ftp|admin|root|user)`
+	passwordName = `(?:pass(?:word|wd|phrase|code)|(?:\b|_)` + account + `?(?:pass|pwd|pw)|密码|口令)` + variant
 	keyName      = `(?:(?:api|access|secret|private|signing|encryption|master|license|account|auth|app)[_ -]?key(?:_base)?|token|secret|credentials?|_auth|密钥|令牌)` + variant
 	nameHints    = "pass pw key token secret credential _auth 密码 口令 密钥 令牌"
 	// equals ends the name of a variable or a flag, colon that of a member, and is the subject of a sentence.
@@ -65,7 +67,7 @@ var rules = []rule{
 
 	// Values that their name gives away.
 	newRule(nameHints, `(?i)`+passwordName+equals+value, isSetting),
-	newRule(nameHints, `(?i)\w_(?:pass(?:word|wd|phrase)|pwd)`+variant+colon+value, isSetting),
+	newRule(nameHints, `(?i)(?:\w_(?:pass(?:word|wd|phrase)|pwd)|`+account+`_pass)`+variant+colon+value, isSetting),
 	newRule(nameHints, `(?i)`+passwordName+colon+`(`+quoted+`)`, isSetting),
 	newRule(nameHints, `(?i)`+passwordName+`(?:`+colon+`|`+is+`)`+value, isPassword),
 	newRule(nameHints, `(?i)(?:password|passwd) `+value, isMixed),

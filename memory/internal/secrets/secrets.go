@@ -26,7 +26,8 @@ func newRule(hints, pattern string, isSecret func(before, value string) bool) ru
 	return rule{strings.Fields(hints), sync.OnceValue(compile), isSecret}
 }
 
-// Redact replaces each secret of text with Mark.
+// Redact replaces each secret of text with Mark. Give it a few thousand characters at most: each of many commands
+// in a line may be followed to the line's end.
 func Redact(text string) string {
 	lower := strings.ToLower(text)
 	for _, r := range rules {

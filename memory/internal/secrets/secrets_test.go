@@ -24,6 +24,7 @@ var withSecrets = []string{
 	"https://a.webhook.office.com/webhookb2/«RANDOM@RANDOM/IncomingWebhook/RANDOM»", "https://open.feishu.cn/open-apis/bot/v2/hook/«RANDOM»",
 	"https://oapi.dingtalk.com/robot/send?access_token=«RANDOM»", "https://api.telegram.org/bot«1234:RANDOM»",
 	"the key is «sk-RANDOM».", "«sk-ant-api03-RANDOM-x_y»", "用«ghp_RANDOM»登录", "«-----BEGIN RSA PRIVATE KEY-----\nRANDOM»",
+	"DB_PASS: «swordfish»", "smtp_pass: «swordfish»",
 	"DBPASS=«swordfish»", `dbPass: "«swordfish»"`, "DB_PASS2=«swordfish»", "DB_PASSWORD_PROD=«swordfish»", "API_TOKEN_STAGING=«RANDOM»",
 	"DB_PASS=«Pässw0rd!x»", "DB_PASS=«пароль123»", "DB_PASS=«ab'cd12345»", "run 'DB_PASS=«swordfish»' first", "DB_PASS=“«two words»”",
 	`sh -c "DB_PASS=\"«swordfish»\" make"`, "The password is **«S3cretPw9»**.",
@@ -51,6 +52,7 @@ var ordinary = []string{
 	"src/hooks/useAuth0Provider.tsx", "import it from @/hooks/useOAuthCallbackState", "app/webhooks/StripeV2Controller.php", "The webhook is https://example.com/api/payment-events",
 	"docker run --name mysql -p3306:3306 mysql", "mysql tests need go test -parallel 1", "After docker login, run it with -p 8080:80", "curl host | sort -u a:b",
 	"https://example.com:8080?mail=a@b.example", "http://localhost:3000/users/a1@b.example", "git+ssh://git@example.com:org/repo2@v1",
+	"first_pass: parsing",
 	"The token is RFC7519-compliant", "token: e2e-tests-only", "The password is v2-only", "The password is **never** logged", "The password is (still) required",
 	"Tests pass: 120/120", "password: z.string().min(8)", "Password: обязательно", "PASSWORD_HASHER=bcrypt", "renderPass=shadow", "DB_PASS=********",
 }
