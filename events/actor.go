@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"regexp"
 	"slices"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -23,11 +24,14 @@ const (
 const maxNameLength = 64
 
 // actorName leaves the length to ValidName, because a counted repeat of Unicode's classes compiles to megabytes.
-var actorName = regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+-]*$`)
+// Each command's supervisor is this program, and would compile it as it starts.
+var actorName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\p{L}\p{N}][\p{L}\p{M}\p{N} ._@+-]*$`)
+})
 
 // ValidName reports whether an actor can have a name. No valid one needs an escape in JSON.
 func ValidName(name string) bool {
-	return utf8.RuneCountInString(name) <= maxNameLength && actorName.MatchString(name) && name[len(name)-1] != ' '
+	return utf8.RuneCountInString(name) <= maxNameLength && actorName().MatchString(name) && name[len(name)-1] != ' '
 }
 
 // Actor returns the name of the person whose command added the event, or "" for the server's own doing and in format 1.

@@ -21,9 +21,13 @@ type rule struct {
 }
 
 func newRule(hints, pattern string, isSecret func(before, value string) bool) rule {
-	// Each command's supervisor is this program, and would compile them all as it starts.
-	compile := func() *regexp.Regexp { return regexp.MustCompile(pattern) }
-	return rule{strings.Fields(hints), sync.OnceValue(compile), isSecret}
+	return rule{strings.Fields(hints), lazily(pattern), isSecret}
+}
+
+// lazily compiles a pattern when it is first used. Each command's supervisor is this program, and would compile them
+// all as it starts.
+func lazily(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
 // Redact replaces each secret of text with Mark. Give it a few thousand characters at most: each of many commands
@@ -46,7 +50,7 @@ func (r rule) redact(text string) string {
 		before := text[found[0]:start]
 		start, end = trim(text, start, end)
 		value := text[start:end]
-		if value == "" || placeholder.MatchString(value) || !r.isSecret(before, value) {
+		if value == "" || placeholder().MatchString(value) || !r.isSecret(before, value) {
 			continue
 		}
 		out.WriteString(text[copied:start])
