@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -165,7 +164,7 @@ func (n *node) prepare(tx *Tx) {
 // needDirectory fails a turn on a node that lacks the session's files. A session outside any workspace, as
 // an imported one is, can do without them until it calls a tool.
 func needDirectory(tx *Tx, s *Session, _ *Step) {
-	if info, err := os.Stat(s.Home()); err == nil && info.IsDir() {
+	if _, err := directory(s.Home()); err == nil {
 		return
 	}
 	workspace, err := tx.Store().Workspace(WorkspaceID(s.Home()))
