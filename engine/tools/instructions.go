@@ -42,7 +42,7 @@ func (s *Set) projectInstructions(session *engine.Session, folders []string) []e
 	if len(paths) == 0 {
 		return nil
 	}
-	scope, err := s.openProject(session)
+	scope, err := s.openProject(session, folders)
 	if err != nil {
 		return nil
 	}
@@ -83,7 +83,7 @@ func (s *Set) folderInstructions(session *engine.Session, folders []string) (mes
 	if len(paths) == 0 {
 		return nil
 	}
-	scope, err := s.openProject(session)
+	scope, err := s.openProject(session, projectFolders(session))
 	if err != nil {
 		return nil
 	}
@@ -170,9 +170,8 @@ func (s *Set) untoldInstructions(session *engine.Session, folders []string) (pat
 }
 
 // openProject returns a scope that ends at the project's root, whatever the session's permissions: a repository's
-// author chose where its links and includes lead, and not the session.
-func (s *Set) openProject(session *engine.Session) (*reach.Scope, error) {
-	folders := projectFolders(session)
+// author chose where its links and includes lead, and not the session. folders are the session's projectFolders.
+func (s *Set) openProject(session *engine.Session, folders []string) (*reach.Scope, error) {
 	project := folders[len(folders)-1]
 	return s.open(session, reach.Rules{Workspace: project, DataDir: s.config.DataDir, Protected: s.config.Protected, Guard: s.places.readGuard(project)})
 }
